@@ -1,0 +1,1 @@
+//! Turns a recording into measurements and verdicts.

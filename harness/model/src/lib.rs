@@ -1,0 +1,16 @@
+//! The formats of upgauge: what a user writes, what is run, what is recorded and what is concluded.
+//!
+//! A scenario becomes a [`plan::CasePlan`] once. Running it gives a [`recording::Recording`], and
+//! judging that gives a [`result::CaseResult`]. Nothing here talks to a cluster.
+
+pub mod check;
+pub mod component;
+pub mod object;
+pub mod plan;
+pub mod predicate;
+pub mod recording;
+pub mod result;
+pub mod selector;
+
+/// Measured time: what a stopwatch would show, after any time scale was applied.
+pub type Seconds = f64;

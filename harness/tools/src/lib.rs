@@ -1,0 +1,1 @@
+//! Finds, installs, verifies and caches upstream programs.
