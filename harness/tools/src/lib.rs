@@ -1,1 +1,32 @@
 //! Finds, installs, verifies and caches upstream programs.
+//!
+//! [`Toolbox::ensure`] gives a program's path, and what a result should say about it. A path that the user gives
+//! wins; otherwise each source is tried in turn, and the first that works fills an entry of the cache.
+
+mod buildinfo;
+mod cache;
+mod command;
+mod conda;
+mod environment;
+mod error;
+mod fingerprint;
+mod flux;
+mod given;
+mod go;
+mod options;
+pub mod pins;
+mod program;
+mod recipe;
+mod survey;
+mod toolbox;
+
+pub use environment::{Environment, cache_dir};
+pub use error::Error;
+pub use given::describe;
+pub use options::{HelmController, Options};
+pub use program::Program;
+pub use survey::Status;
+pub use toolbox::{Tool, Toolbox};
+
+/// Receives one line for each thing that a waiting user should hear of.
+type Progress<'a> = &'a (dyn Fn(&str) + Sync);
