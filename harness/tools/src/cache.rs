@@ -166,7 +166,6 @@ impl Drop for Staging {
 }
 
 fn seal(path: &Path) -> io::Result<Seal> {
-    fs::set_permissions(path, fs::Permissions::from_mode(0o755))?;
     // Otherwise a power cut could leave a file whose stamp is right and whose blocks are not.
     File::open(path)?.sync_all()?;
     Ok(Seal { stamp: Stamp::of(path)?, digest: fingerprint::digest(path)? })

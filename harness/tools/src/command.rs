@@ -26,11 +26,12 @@ pub enum Error {
 pub struct Command {
     words: Vec<OsString>,
     variables: Vec<(&'static str, OsString)>,
+    unset: Vec<&'static str>,
 }
 
 impl Command {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
-        Self { words: vec![program.as_ref().to_owned()], variables: Vec::new() }
+        Self { words: vec![program.as_ref().to_owned()], variables: Vec::new(), unset: Vec::new() }
     }
 
     pub fn arg(self, word: impl AsRef<OsStr>) -> Self {
@@ -47,10 +48,19 @@ impl Command {
         self
     }
 
+    pub fn without(mut self, variable: &'static str) -> Self {
+        self.unset.push(variable);
+        self
+    }
+
     /// Gives its standard output. Dropping the future kills the program and all that it started.
     pub async fn run(self, limit: Duration) -> Result<String, Error> {
         let cannot_start = |cause| Error::Start { line: self.line(), cause };
-        let mut child = tokio::process::Command::new("/bin/sh")
+        let mut shell = tokio::process::Command::new("/bin/sh");
+        for name in &self.unset {
+            shell.env_remove(name);
+        }
+        let mut child = shell
             .args(["-c", TETHER, "sh"])
             .args(&self.words)
             .envs(self.variables.iter().cloned())

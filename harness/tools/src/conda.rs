@@ -44,12 +44,13 @@ pub async fn install(
     // Only micromamba is sure to know `--no-rc`. An empty home hides the user's settings from the others, and
     // keeps all three from listing the prefix among the user's environments.
     Command::new(client)
+        .without("CONDARC")
+        .without("MAMBARC")
         .env("HOME", &scratch)
         .env("XDG_CONFIG_HOME", &scratch)
-        .env("CONDARC", scratch.join(".condarc"))
         .env("MAMBA_ROOT_PREFIX", scratch.join("root"))
         .env("CONDA_PKGS_DIRS", &packages)
-        .args(["create", "--yes", "--quiet", "--no-deps", "--override-channels", "--channel", "conda-forge"])
+        .args(["create", "--yes", "--no-deps", "--override-channels", "--channel", "conda-forge"])
         .args(client.ends_with("micromamba").then_some("--no-rc"))
         .arg("--prefix")
         .arg(&prefix)

@@ -3,11 +3,15 @@
 use include_dir::Dir;
 use upgauge_model::component::{Component, Fidelity};
 
-use crate::{HelmController, Program, go, pins};
+use crate::flux::Release;
+use crate::image::{Image, Mirror, Platform};
+use crate::{HelmController, Program, fingerprint, go, pins};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
     Conda,
+    Image,
+    Download,
     GoTool,
     StandIn,
 }
@@ -16,19 +20,27 @@ impl Source {
     /// A program's sources, best first.
     pub fn of(program: Program, choice: &HelmController) -> &'static [Self] {
         match (program, choice) {
-            (Program::HelmController, HelmController::Upstream) => &[],
-            (Program::HelmController, _) => &[Self::StandIn],
-            (Program::SourceController | Program::KustomizeController, _) => &[Self::GoTool],
-            _ => &[Self::Conda],
+            (Program::HelmController, HelmController::Upstream) => &[Self::Image],
+            (Program::HelmController, HelmController::StandIn) => &[Self::StandIn],
+            (Program::HelmController, _) => &[Self::Image, Self::StandIn],
+            (Program::SourceController | Program::KustomizeController, _) => &[Self::Image, Self::GoTool],
+            (Program::Kind, _) => &[Self::Conda, Self::Download],
+            _ => &[Self::Conda, Self::Image],
         }
     }
 
     pub fn label(self) -> &'static str {
         match self {
             Self::Conda => "conda-forge",
+            Self::Image => "release image",
+            Self::Download => "release download",
             Self::GoTool => "built from source",
             Self::StandIn => "stand-in",
         }
+    }
+
+    pub fn needs_registry(self) -> bool {
+        matches!(self, Self::Image | Self::Download)
     }
 
     /// Whether it gives something other than the release that was asked for.
@@ -38,16 +50,17 @@ impl Source {
 }
 
 pub enum Method {
-    Conda { spec: String },
+    Conda { spec: String, programs: Vec<Program> },
+    Image(Image),
+    Download { url: String },
     Go { module: &'static Dir<'static>, package: String },
 }
 
 /// One way to fill one entry of the cache.
 pub struct Recipe {
+    pub program: Program,
     pub key: String,
-    /// Every program in the entry.
-    pub programs: Vec<Program>,
-    /// The program that was asked for. Its digest is known once it is installed.
+    /// Its digest is known once it is installed.
     pub component: Component,
     pub method: Method,
 }
@@ -62,37 +75,84 @@ impl Recipe {
             _ => (program.name(), vec![program]),
         };
         Self {
+            program,
             key: format!("{package}-{version}-conda"),
-            programs,
             component: upstream(program, version, Source::Conda),
-            method: Method::Conda { spec: format!("{package}=={version}") },
+            method: Method::Conda { spec: format!("{package}=={version}"), programs },
+        }
+    }
+
+    /// The image of etcd, of a part of Kubernetes, or of flux.
+    pub fn image(program: Program, version: &str, mirror: Option<&Mirror>) -> Self {
+        let (name, tag) = match program {
+            Program::Etcd => ("registry.k8s.io/etcd".to_owned(), format!("{version}-0")),
+            Program::Flux => ("ghcr.io/fluxcd/flux-cli".to_owned(), format!("v{version}")),
+            _ => (format!("registry.k8s.io/{program}"), format!("v{version}")),
+        };
+        Self::pull(program, version, Image::new(&name, &tag, mirror))
+    }
+
+    pub fn controller_image(program: Program, release: &Release, mirror: Option<&Mirror>) -> Self {
+        let image = Image::new(&release.repository, &release.tag, mirror);
+        Self::pull(program, release.tag.trim_start_matches('v'), image)
+    }
+
+    fn pull(program: Program, version: &str, image: Image) -> Self {
+        Self {
+            program,
+            // The key covers the registry, because a mirror may hold something else under the same tag.
+            key: format!("{program}-image-{}", fingerprint::key([image.to_string().as_bytes()])),
+            component: upstream(program, version, Source::Image),
+            method: Method::Image(image),
+        }
+    }
+
+    pub fn kind_download(version: &str) -> Self {
+        let Platform { os, architecture } = Platform::current();
+        let release = format!("https://github.com/kubernetes-sigs/kind/releases/download/v{version}");
+        Self {
+            program: Program::Kind,
+            key: format!("kind-{version}-download"),
+            component: upstream(Program::Kind, version, Source::Download),
+            method: Method::Download { url: format!("{release}/kind-{os}-{architecture}") },
         }
     }
 
     pub fn go_tool(program: Program) -> Self {
         Self {
+            program,
             key: format!("{program}-{}-{}", pins::FLUX_TOOLS, go::content_key(&go::FLUX_TOOLS)),
-            programs: vec![program],
             component: upstream(program, pins::FLUX_TOOLS, Source::GoTool),
             method: Method::Go { module: &go::FLUX_TOOLS, package: go::upstream_module(program) },
         }
     }
 
     pub fn stand_in() -> Self {
+        let program = Program::HelmController;
         Self {
+            program,
             key: format!("helm-stand-in-{}", go::content_key(&go::STAND_IN)),
-            programs: vec![Program::HelmController],
-            component: Component::built_in(Program::HelmController.name(), Fidelity::StandIn),
+            component: Component::built_in(program.name(), Fidelity::StandIn),
             method: Method::Go { module: &go::STAND_IN, package: ".".to_owned() },
+        }
+    }
+
+    /// Every program in the entry.
+    pub fn programs(&self) -> Vec<Program> {
+        match &self.method {
+            Method::Conda { programs, .. } => programs.clone(),
+            _ => vec![self.program],
         }
     }
 
     /// What is about to happen, for somebody who waits.
     pub fn announcement(&self) -> String {
-        let Component { name, version, fidelity, .. } = &self.component;
         const SLOW: &str = "with Go; the first build takes several minutes";
+        let Component { name, version, fidelity, .. } = &self.component;
         match &self.method {
             Method::Conda { .. } => format!("installing {name} {version} from conda-forge"),
+            Method::Image(image) => format!("pulling {image}"),
+            Method::Download { url } => format!("downloading {url}"),
             Method::Go { .. } if *fidelity == Fidelity::StandIn => {
                 format!("building the {name} stand-in {SLOW}")
             }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::recipe::Source;
-use crate::{Program, Tool, Toolbox, conda, given};
+use crate::{HelmController, Program, Tool, Toolbox, conda, flux, given};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Status {
@@ -18,10 +18,11 @@ pub struct Status {
 impl Toolbox {
     /// The state of every program. It installs nothing.
     pub async fn survey(&self) -> Vec<Status> {
-        futures::future::join_all(Program::ALL.map(|program| self.status(program))).await
+        let flux = self.status(Program::Flux, None).await.found;
+        futures::future::join_all(Program::ALL.map(|program| self.status(program, flux.as_ref()))).await
     }
 
-    async fn status(&self, program: Program) -> Status {
+    async fn status(&self, program: Program, flux: Option<&Tool>) -> Status {
         let found = |tool, advice: &str| Status {
             program,
             found: Some(tool),
@@ -35,26 +36,78 @@ impl Toolbox {
                 Err(error) => missing(false, error.to_string()),
             };
         }
-        for &source in self.sources(program) {
-            if let Some(tool) = self.cached(program, &self.recipe(program, source)).await {
-                return found(tool, "in the cache");
+        let release = match flux {
+            Some(flux) if program.is_flux_controller() && self.uses_registries() => {
+                flux::release(program, flux, &self.cache).await.ok()
             }
+            _ => None,
+        };
+        if let Some(tool) = self.cached_release(program, release.as_ref()).await {
+            return found(tool, "in the cache");
         }
-        match self.sources(program).iter().find(|&&source| self.can_try(source)) {
-            Some(source) => missing(true, format!("will be got when first needed: {}", source.label())),
-            None => missing(false, self.cure(program)),
+        let sources = self.sources(program);
+        if let Some(&substitute) = sources.iter().find(|source| source.is_substitute())
+            && let Some(tool) = self.recipe(program, substitute).cached(&self.cache).await
+        {
+            let pulls_first = sources.contains(&Source::Image) && self.uses_registries();
+            return found(
+                tool,
+                if pulls_first {
+                    "in the cache; a run tries the release image first"
+                } else {
+                    "in the cache"
+                },
+            );
+        }
+        let ways: Vec<_> =
+            sources.iter().filter(|&&source| self.can_try(source)).map(|&source| way(source)).collect();
+        if ways.is_empty() {
+            missing(false, self.cure(program))
+        } else {
+            missing(true, format!("when a run needs it, upgauge will {}", ways.join(", or else ")))
         }
     }
 
     fn can_try(&self, source: Source) -> bool {
         match source {
             Source::Conda => conda::client(&self.environment).is_some(),
+            Source::Image => self.uses_registries() && cfg!(target_os = "linux"),
+            Source::Download => self.uses_registries(),
             Source::GoTool | Source::StandIn => self.environment.find("go").is_some(),
         }
     }
 
+    /// What the user can do when no source gives a program.
     pub(crate) fn cure(&self, program: Program) -> String {
-        let needed = if program.is_flux_controller() { "Go" } else { "micromamba" };
-        format!("Install {needed}, or give the path of a {program} binary.")
+        let mut cures: Vec<_> = self.sources(program).iter().map(|&source| self.cure_for(source)).collect();
+        if program == Program::HelmController && self.options.helm_controller == HelmController::Upstream {
+            cures.push("accept the stand-in with --helm-controller auto");
+        }
+        format!("To get it, {}, or give the path of your own {program}.", cures.join(", or "))
+    }
+
+    fn cure_for(&self, source: Source) -> &'static str {
+        match (source, self.can_try(source)) {
+            (Source::Conda, false) => "install micromamba",
+            (Source::Conda, true) => "check that conda-forge can be reached and has this version",
+            (Source::Image | Source::Download, _) if !self.uses_registries() => "unset UPGAUGE_NO_REGISTRY",
+            (Source::Image, false) => "run on Linux",
+            (Source::Image, true) => "name a registry that has the image with --registry-mirror",
+            (Source::Download, _) => "check that github.com can be reached",
+            (Source::GoTool | Source::StandIn, false) => "install Go 1.26 or later",
+            (Source::GoTool | Source::StandIn, true) => {
+                "check that Go is 1.26 or later and reaches its module proxy"
+            }
+        }
+    }
+}
+
+fn way(source: Source) -> &'static str {
+    match source {
+        Source::Conda => "install it from conda-forge",
+        Source::Image => "pull its release image",
+        Source::Download => "download its release",
+        Source::GoTool => "build it with Go",
+        Source::StandIn => "build the stand-in with Go",
     }
 }

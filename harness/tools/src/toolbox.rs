@@ -2,13 +2,16 @@
 
 use std::path::PathBuf;
 
+use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use upgauge_model::component::{Component, Fidelity};
 
-use crate::cache::{self, Cache, Installed, Lookup, Staging};
+use crate::cache::Cache;
 use crate::error::Attempt;
-use crate::recipe::{Method, Recipe, Source};
-use crate::{Environment, Error, Options, Program, Progress, command, conda, flux, given, go, options, pins};
+use crate::flux::{self, Release};
+use crate::image::Mirror;
+use crate::recipe::{Recipe, Source};
+use crate::{Environment, Error, Options, Program, Progress, given, install, options, pins};
 
 /// A program that is ready to run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,32 +21,12 @@ pub struct Tool {
     pub component: Component,
 }
 
-/// Why one source did not give a program.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum Failure {
-    #[error("micromamba, mamba and conda are not on PATH")]
-    NoConda,
-    #[error("go is not on PATH")]
-    NoGo,
-    #[error(transparent)]
-    Cache(#[from] cache::Error),
-    #[error(transparent)]
-    Conda(#[from] conda::Error),
-    #[error(transparent)]
-    Go(#[from] go::Error),
-    #[error("the binary does not run here: {0}")]
-    DoesNotRun(command::Error),
-    #[error("the binary says that it is {stated}, not {expected}")]
-    WrongVersion { stated: String, expected: String },
-    #[error("the binary changed as soon as it was installed")]
-    Unstable,
-}
-
 #[derive(Clone, Debug)]
 pub struct Toolbox {
     pub(crate) options: Options,
     pub(crate) environment: Environment,
     pub(crate) cache: Cache,
+    mirror: Option<Mirror>,
     flux: String,
     kubernetes: String,
 }
@@ -61,6 +44,7 @@ impl Toolbox {
             }
         }
         Ok(Self {
+            mirror: options.registry_mirror.as_deref().map(str::parse).transpose()?,
             flux: options::version("Flux", options.flux.as_deref(), pins::FLUX)?,
             kubernetes: options::version("Kubernetes", options.kubernetes.as_deref(), pins::KUBERNETES)?,
             cache: Cache::new(&environment.cache_dir),
@@ -83,26 +67,31 @@ impl Toolbox {
         if let Some(path) = self.options.path(program) {
             return given::tool(program, path, &self.cache).await;
         }
+        // A release that is already here beats one from an earlier source, which may have failed to give it.
+        if let Some(tool) = self.cached_release(program, None).await {
+            return Ok(tool);
+        }
         let sources = self.sources(program);
         let mut attempts = Vec::new();
         for (index, &source) in sources.iter().enumerate() {
-            match self.install(program, &self.recipe(program, source), progress).await {
-                Ok(tool) => {
-                    if source.is_substitute() {
-                        self.report_substitute(program, &tool, progress).await;
-                    }
+            let failure = match self.install(program, source, progress).await {
+                Ok(tool) if source.is_substitute() => {
+                    self.report_substitute(program, &tool, progress).await;
                     return Ok(tool);
                 }
-                Err(Failure::Cache(error)) => return Err(error.into()),
-                Err(failure) => {
-                    let cause = failure.to_string();
-                    if index + 1 < sources.len() {
-                        let line = cause.lines().next().unwrap_or_default();
-                        progress(&format!("{program}: {} failed: {line}", source.label()));
-                    }
-                    attempts.push(Attempt { source: source.label(), cause });
-                }
+                Ok(tool) => return Ok(tool),
+                Err(install::Error::Cache(error)) => return Err(error.into()),
+                Err(failure) => failure,
+            };
+            let cause = failure.to_string();
+            if self.allows(source) && sources[index + 1..].iter().any(|&next| self.allows(next)) {
+                progress(&format!(
+                    "{program}: {} failed: {}",
+                    source.label(),
+                    cause.lines().next().unwrap_or_default()
+                ));
             }
+            attempts.push(Attempt { source: source.label(), cause });
         }
         Err(Error::Unobtainable { program, attempts, cure: self.cure(program) })
     }
@@ -111,8 +100,30 @@ impl Toolbox {
         Source::of(program, &self.options.helm_controller)
     }
 
+    pub(crate) fn allows(&self, source: Source) -> bool {
+        self.uses_registries() || !source.needs_registry()
+    }
+
+    /// The release that was asked for, from any source. A controller's can be looked for only once `release` is known.
+    pub(crate) async fn cached_release(&self, program: Program, release: Option<&Release>) -> Option<Tool> {
+        for &source in self.sources(program) {
+            let recipe = match release {
+                _ if source.is_substitute() || !self.allows(source) => continue,
+                Some(release) => Recipe::controller_image(program, release, self.mirror.as_ref()),
+                None if program.is_flux_controller() => continue,
+                None => self.recipe(program, source),
+            };
+            if let Some(tool) = recipe.cached(&self.cache).await {
+                return Some(tool);
+            }
+        }
+        None
+    }
+
+    /// The recipe for anything but a controller's image.
     pub(crate) fn recipe(&self, program: Program, source: Source) -> Recipe {
         let version = match program {
+            Program::Etcd if source == Source::Image => pins::ETCD_IMAGE,
             Program::Etcd => pins::ETCD,
             Program::Flux => &self.flux,
             Program::Kind => pins::KIND,
@@ -120,86 +131,60 @@ impl Toolbox {
         };
         match source {
             Source::Conda => Recipe::conda(program, version),
+            Source::Image => Recipe::image(program, version, self.mirror.as_ref()),
+            Source::Download => Recipe::kind_download(version),
             Source::GoTool => Recipe::go_tool(program),
             Source::StandIn => Recipe::stand_in(),
-        }
-    }
-
-    pub(crate) async fn cached(&self, program: Program, recipe: &Recipe) -> Option<Tool> {
-        match self.cache.look_up(&recipe.key, program).await {
-            Lookup::Found(installed) => Some(tool(recipe, installed)),
-            Lookup::Absent | Lookup::Damaged => None,
         }
     }
 
     async fn install(
         &self,
         program: Program,
-        recipe: &Recipe,
+        source: Source,
         progress: Progress<'_>,
-    ) -> Result<Tool, Failure> {
-        if let Some(tool) = self.cached(program, recipe).await {
-            return Ok(tool);
+    ) -> Result<Tool, install::Error> {
+        if !self.allows(source) {
+            return Err(install::Error::NoRegistry);
         }
-        let staging = self.cache.stage(&recipe.key, progress).await?;
-        match self.cache.look_up(&recipe.key, program).await {
-            Lookup::Found(installed) => return Ok(tool(recipe, installed)),
-            Lookup::Damaged => progress(&format!("{program}: the cached copy is damaged")),
-            Lookup::Absent => {}
-        }
-        self.fill(program, recipe, &staging, progress).await?;
-        let stated = given::stated_version(program, &staging.output().join(program.name())).await;
-        if let Some(stated) = stated.map_err(Failure::DoesNotRun)?
-            && stated != recipe.component.version
-        {
-            return Err(Failure::WrongVersion { stated, expected: recipe.component.version.clone() });
-        }
-        staging.commit(recipe.programs.clone(), None).await?;
-        self.cached(program, recipe).await.ok_or(Failure::Unstable)
+        let recipe = if source == Source::Image && program.is_flux_controller() {
+            Recipe::controller_image(program, &self.release(program, progress).await?, self.mirror.as_ref())
+        } else {
+            self.recipe(program, source)
+        };
+        recipe.install(&self.cache, &self.environment, progress).await
     }
 
-    async fn fill(
-        &self,
-        program: Program,
-        recipe: &Recipe,
-        staging: &Staging,
-        progress: Progress<'_>,
-    ) -> Result<(), Failure> {
-        match &recipe.method {
-            Method::Conda { spec } => {
-                let client = conda::client(&self.environment).ok_or(Failure::NoConda)?;
-                progress(&recipe.announcement());
-                conda::install(&client, spec, &recipe.programs, &self.cache.conda_index(), staging).await?;
-            }
-            Method::Go { module, package } => {
-                let go = self.environment.find("go").ok_or(Failure::NoGo)?;
-                progress(&recipe.announcement());
-                go::build(&go, module, package, program, staging).await?;
-            }
-        }
-        Ok(())
+    /// The chosen Flux's own release of a controller. It is boxed because it calls `ensure`, which calls it.
+    fn release<'a>(
+        &'a self,
+        controller: Program,
+        progress: Progress<'a>,
+    ) -> BoxFuture<'a, Result<Release, install::Error>> {
+        Box::pin(async move {
+            let flux = self
+                .ensure(Program::Flux, progress)
+                .await
+                .map_err(|error| install::Error::NoFlux(error.into()))?;
+            Ok(flux::release(controller, &flux, &self.cache).await?)
+        })
     }
 
     /// Somebody who chose a Flux must hear that its own controller is not the one that runs.
     async fn report_substitute(&self, program: Program, tool: &Tool, progress: Progress<'_>) {
-        if self.options.flux.is_none() {
+        if self.options.flux.is_none() && self.options.path(Program::Flux).is_none() {
             return;
         }
-        let Ok(flux) = Box::pin(self.ensure(Program::Flux, progress)).await else { return };
-        let Ok(release) = flux::release(program, &flux, &self.cache).await else { return };
         let used = match tool.component.fidelity {
             Fidelity::StandIn => "the stand-in",
             _ => &tool.component.version,
         };
-        if used != release.tag {
-            progress(&format!(
-                "Flux {} has {}:{}, but this run uses {used}",
-                flux.component.version, release.repository, release.tag
-            ));
+        match self.release(program, progress).await {
+            Ok(release) if release.tag == used => {}
+            Ok(release) => {
+                progress(&format!("{program}: the chosen Flux has {}, but this run uses {used}", release.tag))
+            }
+            Err(_) => progress(&format!("{program}: this run uses {used}, whatever the chosen Flux has")),
         }
     }
-}
-
-fn tool(recipe: &Recipe, Installed { path, digest }: Installed) -> Tool {
-    Tool { path, component: Component { digest: Some(digest), ..recipe.component.clone() } }
 }
