@@ -5,12 +5,16 @@
 
 pub mod check;
 pub mod component;
+pub mod duration;
 pub mod object;
 pub mod plan;
 pub mod predicate;
+mod problem;
 pub mod recording;
 pub mod result;
+pub mod scenario;
 pub mod selector;
+pub mod yaml;
 
 /// Measured time: what a stopwatch would show, after any time scale was applied.
 pub type Seconds = f64;

@@ -1,0 +1,180 @@
+//! Kubernetes objects and charts as a case gets them: checked, and with Flux's own times scaled.
+
+use serde_json::Value;
+
+use super::fields::Fields;
+use super::reader::{Reader, all};
+use super::{files, placeholder, scalar, time};
+use crate::plan::{Artifact, Content};
+use crate::problem::{Location, Read};
+use crate::selector::{HELM_GROUP, Selector};
+use crate::yaml::{self, Node};
+use crate::{Seconds, duration};
+
+const KUSTOMIZE_GROUP: &str = "kustomize.toolkit.fluxcd.io";
+
+/// Each group, the versions that Flux 2.8 no longer serves, and the one that it does.
+const REMOVED: [(&str, &[&str], &str); 5] = [
+    (HELM_GROUP, &["v2alpha1", "v2beta1", "v2beta2"], "v2"),
+    (KUSTOMIZE_GROUP, &["v1alpha1", "v1beta1", "v1beta2"], "v1"),
+    ("source.toolkit.fluxcd.io", &["v1alpha1", "v1beta1", "v1beta2"], "v1"),
+    ("image.toolkit.fluxcd.io", &["v1alpha1", "v1alpha2", "v1beta1"], "v1"),
+    ("notification.toolkit.fluxcd.io", &["v1alpha1", "v1beta1"], "v1beta3 (v1 for a Receiver)"),
+];
+
+/// What helm-controller takes for a timeout, and for a retry interval, that is not set.
+const FLUX_DEFAULT: Seconds = 300.0;
+/// Reconciling more often than this would only load the machine.
+const SHORTEST_INTERVAL: Seconds = 1.0;
+
+#[derive(Clone, Copy)]
+enum Time {
+    Interval,
+    Retry,
+    Timeout,
+}
+
+const RELEASE_TIMES: &[(&str, Time)] = &[
+    ("/spec/interval", Time::Interval),
+    ("/spec/chart/spec/interval", Time::Interval),
+    ("/spec/timeout", Time::Timeout),
+    ("/spec/install/timeout", Time::Timeout),
+    ("/spec/upgrade/timeout", Time::Timeout),
+    ("/spec/rollback/timeout", Time::Timeout),
+    ("/spec/uninstall/timeout", Time::Timeout),
+    ("/spec/test/timeout", Time::Timeout),
+    ("/spec/install/strategy/retryInterval", Time::Retry),
+    ("/spec/upgrade/strategy/retryInterval", Time::Retry),
+];
+const KUSTOMIZATION_TIMES: &[(&str, Time)] = &[
+    ("/spec/interval", Time::Interval),
+    ("/spec/timeout", Time::Timeout),
+    ("/spec/retryInterval", Time::Retry),
+];
+
+/// The objects of a file, of the YAML files below a folder, or written in place.
+pub fn objects(r: &Reader, node: &Node) -> Read<Vec<Value>> {
+    if node.is_map() {
+        return object(r, node);
+    }
+    let location = files::locate(r, node)?;
+    let locations = if files::is_folder(r, &location) {
+        let paths = files::folder(r, node, &location)?.into_keys().filter(|path| files::is_yaml(path));
+        paths.map(|path| files::below(&location, &path)).collect()
+    } else {
+        vec![location.clone()]
+    };
+    let documents =
+        all(locations.iter().map(|location| files::documents(r, &node.place, location)))?.concat();
+    if documents.is_empty() {
+        return Err(r.refuse(node, format!("`{location}` holds no objects"), ""));
+    }
+    Ok(all(documents.iter().map(|document| object(r, &placeholder::fill(r, document))))?.concat())
+}
+
+/// One object, or those of a `List`.
+fn object(r: &Reader, node: &Node) -> Read<Vec<Value>> {
+    r.map(node)?;
+    if let (Some("List"), Some(items)) = (node.get("kind").and_then(Node::text), node.get("items")) {
+        return Ok(all(r.list(items)?.iter().map(|item| object(r, item)))?.concat());
+    }
+    let identity =
+        all(["/apiVersion", "/kind", "/metadata/name"].iter().map(|path| match node.pointer(path) {
+            Some(value) => scalar::text(r, value),
+            None => Err(r.refuse(node, format!("the object has no `{}`", path[1..].replace('/', ".")), "")),
+        }));
+    let value = document(r, node);
+    identity?;
+    Ok(vec![value?])
+}
+
+/// Any YAML document, which is scaled if it is a HelmRelease or a Kustomization.
+fn document(r: &Reader, node: &Node) -> Read<Value> {
+    let text = |key| node.get(key).and_then(Node::text).unwrap_or_default();
+    let (group, version) = text("apiVersion").split_once('/').unwrap_or_default();
+    let removed = REMOVED.iter().find(|(name, versions, _)| *name == group && versions.contains(&version));
+    if let (Some((_, _, served)), Some(at)) = (removed, node.get("apiVersion")) {
+        let cause = format!("Flux no longer serves {group}/{version}; use {group}/{served}");
+        r.refuse(at, cause, "`flux migrate` rewrites manifests");
+    }
+    // Every whole release has an interval. One without is a kustomize patch, which must not gain a timeout.
+    let whole = node.pointer("/spec/interval").is_some();
+    scaled(r, node, &Selector::all(group, text("kind")), whole)
+}
+
+pub fn patch(r: &Reader, node: &Node, target: &Selector) -> Read<Value> {
+    if r.map(node)?.is_empty() {
+        return Err(r.refuse(node, "the patch is empty", ""));
+    }
+    scaled(r, node, target, false)
+}
+
+fn scaled(r: &Reader, node: &Node, target: &Selector, whole: bool) -> Read<Value> {
+    let release = target.matches_kind(HELM_GROUP, "HelmRelease");
+    let times = match target.matches_kind(KUSTOMIZE_GROUP, "Kustomization") {
+        true => KUSTOMIZATION_TIMES,
+        false if release => RELEASE_TIMES,
+        false => &[],
+    };
+    let literal = |(path, kind): &(&'static str, Time)| {
+        let field = node.pointer(path).filter(|field| !field.is_null() && !field.is_scaled())?;
+        Some(time::written(r, field).map(|written| {
+            let seconds = match kind {
+                Time::Interval => (written / r.scale).max(SHORTEST_INTERVAL.min(written)),
+                Time::Retry => written / r.scale,
+                Time::Timeout => time::scale_above(r, field, written, time::TIMEOUT),
+            };
+            (*path, seconds)
+        }))
+    };
+    let mut changes = all(times.iter().filter_map(literal))?;
+    let unset = |path| node.pointer(path).map_or(whole, Node::is_null);
+    if release && unset("/spec/timeout") {
+        changes.push(("/spec/timeout", time::scale_above(r, node, FLUX_DEFAULT, time::DEFAULT_TIMEOUT)));
+    }
+    for path in ["/spec/install/strategy/retryInterval", "/spec/upgrade/strategy/retryInterval"] {
+        let strategy = node.pointer(&path.replace("retryInterval", "name")).and_then(Node::text);
+        if release && strategy == Some("RetryOnFailure") && unset(path) {
+            changes.push((path, FLUX_DEFAULT / r.scale));
+        }
+    }
+    let mut value = node.to_json()?;
+    for (path, seconds) in changes.into_iter().filter(|_| r.scale != 1.0) {
+        let (parent, key) = path.rsplit_once('/').unwrap_or_default();
+        if let Some(Value::Object(parent)) = value.pointer_mut(parent) {
+            parent.insert(key.to_owned(), duration::format(seconds).into());
+        }
+    }
+    Ok(value)
+}
+
+/// A YAML file as it is committed.
+pub fn rewritten(r: &Reader, named_by: &Node, location: &Location) -> Read<Content> {
+    let documents = files::documents(r, &named_by.place, location)?;
+    let values = all(documents.iter().map(|each| document(r, &placeholder::fill(r, each))))?;
+    let text: String = values.iter().map(|value| format!("---\n{}", yaml::to_string(value))).collect();
+    Ok(Content(text.into_bytes()))
+}
+
+/// The chart in the folder that `path` names, with the `artifact` and `version` beside it.
+pub fn artifact(fields: &Fields, path: Read<&Node>) -> Read<Artifact> {
+    let r = fields.reader;
+    let name = fields.required("artifact", scalar::namespaced_name);
+    let version = fields.optional("version", scalar::text);
+    let path = path?;
+    let folder = files::locate(r, path)?;
+    let mut files = files::folder(r, path, &folder)?;
+    let Some(content) = files.get_mut("Chart.yaml") else {
+        return Err(r.refuse(path, format!("`{folder}` has no Chart.yaml"), ""));
+    };
+    let chart = files::document(r, &path.place, &files::below(&folder, "Chart.yaml"))?;
+    r.map(&chart)?;
+    if let Some(version) = version {
+        let mut chart = chart.to_json()?;
+        chart["version"] = version.clone().into();
+        chart["appVersion"] = version.into();
+        *content = Content(yaml::to_string(&chart).into_bytes());
+    }
+    let (namespace, name) = name?;
+    Ok(Artifact { namespace, name, files })
+}

@@ -1,0 +1,4 @@
+//! The tests of this crate, as one program so that they link once.
+
+mod project;
+mod shipped;
