@@ -139,7 +139,27 @@ pub struct Hold {
     pub finished: bool,
     /// The first Helm action in it other than an unlock; unset if it ran none.
     pub action: Option<HelmAction>,
+    /// That action's outcome; for a hold that did not finish, `interrupted` or `unfinished`.
     pub outcome: Option<Outcome>,
+    /// Every Helm action in it, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attempts: Vec<Attempt>,
+}
+
+/// One Helm action within a hold.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub action: HelmAction,
+    pub start: Seconds,
+    pub seconds: Seconds,
+    pub timeout: Option<Seconds>,
+    pub outcome: Outcome,
+}
+
+impl Attempt {
+    pub fn end(&self) -> Seconds {
+        self.start + self.seconds
+    }
 }
 
 impl Hold {
@@ -148,7 +168,8 @@ impl Hold {
     }
 }
 
-/// A time for which a release was due while every worker of its controller was taken.
+/// A time for which a release was due while every worker of its controller was taken. Moments at which a
+/// worker was free are left out of `seconds`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Queued {
     pub release: String,
@@ -203,7 +224,12 @@ impl CaseResult {
 
     pub fn exit(&self) -> Exit {
         let expected = |check: &CheckResult| self.must_fail.contains(&check.name);
-        let surprise = self.checks.iter().any(|check| check.verdict == Verdict::Fail && !expected(check));
+        // A check that a control must fail and that passed is as decided as one that failed unbidden.
+        let surprise = self.checks.iter().any(|check| match check.verdict {
+            Verdict::Fail => !expected(check),
+            Verdict::Pass | Verdict::Warn => expected(check),
+            _ => false,
+        });
         let undecided = self.checks.iter().any(|check| check.verdict == Verdict::Inconclusive);
         match &self.ending {
             Some(Ending::Interrupted) => Exit::Interrupted,

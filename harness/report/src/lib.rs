@@ -1,1 +1,4 @@
 //! Reports and the release gate.
+
+pub mod format;
+pub mod terminal;

@@ -1,0 +1,131 @@
+//! A check's verdict, figures and causes.
+
+use upgauge_model::check::{HelmAction, Outcome};
+use upgauge_model::result::{CaseResult, CheckResult, Hold, Verdict};
+
+use super::page::{Page, Tone};
+use crate::format::duration;
+
+const MOST_HOLDS: usize = 6;
+/// What follows a verdict lines up with the check's name.
+const INDENT: &str = "        ";
+
+pub(super) fn causes(page: &mut Page, check: &CheckResult) {
+    page.gap();
+    for (depth, cause) in check.causes.iter().enumerate() {
+        let (branch, indent) = match depth {
+            0 => ("  ".to_owned(), "  ".to_owned()),
+            _ => (format!("{}└ ", "  ".repeat(depth)), "  ".repeat(depth + 1)),
+        };
+        page.line(&[(Tone::Faint, &branch), (Tone::Strong, &cause.object)]);
+        if !cause.detail.is_empty() {
+            page.line(&[(Tone::Plain, &indent), (Tone::Plain, &cause.detail)]);
+        }
+    }
+}
+
+/// The deepest cause of a further failure, unless the leading one has shown it.
+pub(super) fn other_cause(page: &mut Page, check: &CheckResult, lead: Option<&CheckResult>) {
+    let shown =
+        |object: &str| lead.is_some_and(|lead| lead.causes.iter().any(|cause| cause.object == object));
+    if let Some(cause) = check.causes.last().filter(|cause| !shown(&cause.object)) {
+        page.line(&[(Tone::Plain, &format!("{INDENT}{}: {}", cause.object, cause.detail))]);
+    }
+}
+
+pub(super) fn verdict(page: &mut Page, result: &CaseResult, check: &CheckResult, width: usize) {
+    let required = result.must_fail.contains(&check.name);
+    let (tone, note) = match check.verdict {
+        Verdict::Fail if required => (Tone::Strong, " (expected)"),
+        Verdict::Pass | Verdict::Warn if required => (Tone::Bad, " (this control must fail it)"),
+        Verdict::Fail => (Tone::Bad, ""),
+        Verdict::Pass => (Tone::Good, ""),
+        Verdict::NotApplicable => (Tone::Faint, ""),
+        Verdict::Inconclusive | Verdict::Warn | Verdict::Skipped => (Tone::Unsure, ""),
+    };
+    page.line(&[
+        (tone, &format!("  {}", check.verdict)),
+        (Tone::Strong, &format!("  {:width$}", check.name)),
+        (Tone::Plain, &format!("  {}{note}", check.message)),
+    ]);
+    if !matches!(check.verdict, Verdict::Fail | Verdict::Warn) {
+        return;
+    }
+    if let Some(projection) = check.projection {
+        let least = if check.lower_bound { "at least " } else { "" };
+        let mut text = format!("{least}{}", duration(projection.seconds));
+        if projection.error > 0.0 {
+            text += &format!(" ± {}", duration(projection.error));
+        }
+        if let Some(budget) = check.budget {
+            text += &format!(", against a budget of {}", duration(budget * result.time_scale));
+        }
+        let label = format!("{INDENT}projection to production time (scale {}): ", result.time_scale);
+        page.line(&[(Tone::Faint, &label), (Tone::Plain, &text)]);
+    }
+    if check.already_broken {
+        page.line(&[(
+            Tone::Unsure,
+            &format!("{INDENT}It was failing in this way before the upgrade began."),
+        )]);
+    }
+}
+
+/// The longest holds of the check's release, in the order of their start.
+pub(super) fn holds(page: &mut Page, result: &CaseResult, check: &CheckResult) {
+    let (Some(release), Some((from, to))) = (&check.release, check.window) else { return };
+    if let Some(span) = check.span {
+        let mut text = format!("{} measured", duration(span.seconds));
+        if result.time_scale != 1.0 {
+            text += &format!(", projection {}", duration(span.projected));
+        }
+        page.line(&[(Tone::Faint, &format!("{INDENT}first long hold to last: ")), (Tone::Plain, &text)]);
+    }
+    let inside = |hold: &&Hold| hold.release == *release && hold.end() > from && hold.start < to;
+    let mut holds: Vec<&Hold> = result.holds.iter().filter(inside).collect();
+    holds.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+    let shorter = holds.split_off(holds.len().min(MOST_HOLDS));
+    holds.sort_by(|a, b| a.start.total_cmp(&b.start));
+    for hold in holds {
+        let text = format!("{:>8}  {}", duration(hold.seconds), work(hold));
+        let at = format!("{INDENT}hold at {:>8}: ", duration(hold.start));
+        page.line(&[(Tone::Faint, &at), (Tone::Plain, &text)]);
+    }
+    if let Some(next) = shorter.first() {
+        let text = format!("{INDENT}and {} more of at most {}", shorter.len(), duration(next.seconds));
+        page.line(&[(Tone::Faint, &text)]);
+    }
+}
+
+fn work(hold: &Hold) -> String {
+    let attempts = hold
+        .attempts
+        .iter()
+        .map(|attempt| format!("{} {}", action(attempt.action), outcome(attempt.outcome)));
+    match (attempts.collect::<Vec<_>>().join(", then "), hold.outcome) {
+        (text, _) if !text.is_empty() => text,
+        (_, Some(ending)) => format!("no Helm action, {}", outcome(ending)),
+        (_, None) => "no Helm action".to_owned(),
+    }
+}
+
+fn action(action: HelmAction) -> &'static str {
+    match action {
+        HelmAction::Install => "install",
+        HelmAction::Upgrade => "upgrade",
+        HelmAction::Rollback => "rollback",
+        HelmAction::Uninstall => "uninstall",
+        HelmAction::Test => "test",
+        HelmAction::Unlock => "unlock",
+    }
+}
+
+fn outcome(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Succeeded => "succeeded",
+        Outcome::Failed => "failed",
+        Outcome::Timeout => "timed out",
+        Outcome::Interrupted => "interrupted",
+        Outcome::Unfinished => "unfinished",
+    }
+}

@@ -1,0 +1,131 @@
+//! Results as text for a terminal. A failure starts with its cause and ends with a command to paste.
+
+mod checks;
+mod page;
+mod timeline;
+
+use upgauge_model::component::Fidelity;
+use upgauge_model::result::{CaseResult, CheckResult, Exit, Verdict};
+
+use self::page::{Page, Tone};
+use crate::format;
+
+/// One case in full. The text ends with a newline.
+pub fn case(result: &CaseResult, colour: bool) -> String {
+    let mut page = Page::new(colour);
+    let (word, tone) = standing(result);
+    page.line(&[(tone, word), (Tone::Strong, &format!(" {}", name(result))), (Tone::Plain, &remark(result))]);
+
+    let lead = leading_failure(result);
+    if let Some(check) = lead {
+        checks::causes(&mut page, check);
+        page.gap();
+        checks::verdict(&mut page, result, check, 0);
+        checks::holds(&mut page, result, check);
+        timeline::draw(&mut page, result, check);
+    }
+    page.gap();
+    let others = || result.checks.iter().filter(|check| lead.is_none_or(|lead| !std::ptr::eq(*check, lead)));
+    let width = others().map(|check| check.name.chars().count()).max().unwrap_or(0);
+    for check in others() {
+        checks::verdict(&mut page, result, check, width);
+        checks::other_cause(&mut page, check, lead);
+    }
+
+    page.gap();
+    fidelity(&mut page, result);
+    if (lead.is_some() || !result.as_expected) && !result.command.is_empty() {
+        page.line(&[(Tone::Faint, "  Run it again: "), (Tone::Plain, &format::command(&result.command))]);
+    }
+    page.finish()
+}
+
+/// A line for each case, and the totals. The text ends with a newline.
+pub fn summary(results: &[CaseResult], colour: bool) -> String {
+    let mut page = Page::new(colour);
+    let width = results.iter().map(|result| name(result).chars().count()).max().unwrap_or(0);
+    let mut totals: Vec<(&str, usize)> = Vec::new();
+    for result in results {
+        let (word, tone) = standing(result);
+        let text = format!(" {:width$}  {:>7}", name(result), format::duration(result.seconds.round()));
+        page.line(&[(tone, &format!("{word:12}")), (Tone::Plain, &text), (Tone::Plain, &remark(result))]);
+        match totals.iter_mut().find(|(known, _)| *known == word) {
+            Some((_, count)) => *count += 1,
+            None => totals.push((word, 1)),
+        }
+    }
+    page.gap();
+    let totals: Vec<String> =
+        totals.iter().map(|(word, count)| format!("{count} {}", word.to_lowercase())).collect();
+    let total = match results.len() {
+        0 => "No case ran.".to_owned(),
+        1 => format!("1 case: {}", totals.join(", ")),
+        count => format!("{count} cases: {}", totals.join(", ")),
+    };
+    let good = !results.is_empty() && results.iter().all(|result| result.as_expected);
+    page.line(&[(if good { Tone::Good } else { Tone::Bad }, &total)]);
+    let mut stand_ins: Vec<&str> =
+        results.iter().flat_map(|result| named(result, Fidelity::StandIn)).collect();
+    stand_ins.sort_unstable();
+    stand_ins.dedup();
+    warn_of_stand_ins(&mut page, "", &stand_ins);
+    page.finish()
+}
+
+fn name(result: &CaseResult) -> String {
+    format!("{}/{}", result.scenario, result.case)
+}
+
+fn standing(result: &CaseResult) -> (&'static str, Tone) {
+    match result.exit() {
+        Exit::AsExpected if result.is_control() => ("AS EXPECTED", Tone::Good),
+        Exit::AsExpected => ("PASSED", Tone::Good),
+        Exit::Inconclusive if result.verdict == Verdict::Skipped => ("SKIPPED", Tone::Unsure),
+        Exit::Inconclusive => ("INCONCLUSIVE", Tone::Unsure),
+        Exit::Interrupted => ("INTERRUPTED", Tone::Unsure),
+        Exit::Broke => ("BROKE", Tone::Bad),
+        Exit::Failed | Exit::InvalidInput => ("FAILED", Tone::Bad),
+    }
+}
+
+fn remark(result: &CaseResult) -> String {
+    match &result.reason {
+        Some(reason) => format!("  {reason}"),
+        None if result.is_control() => {
+            format!("  a control, which failed as it must: {}", result.must_fail.join(", "))
+        }
+        None => String::new(),
+    }
+}
+
+/// The failure to explain in full: one that nobody expected before one that a control must have, and
+/// then one with a known cause.
+fn leading_failure(result: &CaseResult) -> Option<&CheckResult> {
+    let failed = result.checks.iter().filter(|check| check.verdict == Verdict::Fail);
+    failed.min_by_key(|check| (result.must_fail.contains(&check.name), check.causes.is_empty()))
+}
+
+fn named(result: &CaseResult, fidelity: Fidelity) -> Vec<&str> {
+    let components = result.components.iter().filter(|component| component.fidelity == fidelity);
+    let mut names: Vec<&str> = components.map(|component| component.name.as_str()).collect();
+    names.sort_unstable();
+    names.dedup();
+    names
+}
+
+fn fidelity(page: &mut Page, result: &CaseResult) {
+    warn_of_stand_ins(page, "  ", &named(result, Fidelity::StandIn));
+    for (label, fidelity) in [("Fake", Fidelity::Fake), ("Simulated", Fidelity::Simulated)] {
+        let names = named(result, fidelity);
+        if !names.is_empty() {
+            page.line(&[(Tone::Faint, &format!("  {label}: ")), (Tone::Plain, &names.join(", "))]);
+        }
+    }
+}
+
+fn warn_of_stand_ins(page: &mut Page, indent: &str, names: &[&str]) {
+    for name in names {
+        let text = format!("{indent}STAND-IN: {name} was upgauge's stand-in, not the upstream program.");
+        page.line(&[(Tone::Unsure, &text)]);
+    }
+}
