@@ -1,16 +1,17 @@
 //! Turns a recording into measurements and verdicts.
+//!
+//! The recording is indexed once (`history`), holds and moments are measured from that (`holds`,
+//! `moments`), each check is put to the measurements (`rules`), and a failure is traced to its cause
+//! (`diagnosis`). `docs/measuring.md` gives the method and its limits.
 
-use upgauge_model::recording::Recording;
-use upgauge_model::result::{self, CaseResult};
+mod case;
+mod diagnosis;
+mod history;
+mod holds;
+mod interval;
+mod moments;
+mod projection;
+mod rules;
+mod samples;
 
-/// Judges a case from its recording alone.
-pub fn judge(recording: &Recording) -> CaseResult {
-    let spec = &recording.header.spec;
-    CaseResult {
-        format: result::FORMAT,
-        scenario: spec.scenario.clone(),
-        case: spec.case.clone(),
-        reason: Some("no check was judged".to_owned()),
-        ..CaseResult::default()
-    }
-}
+pub use self::case::judge;

@@ -1,0 +1,119 @@
+//! A whole case: its measurements, its checks, and whether it went as it must.
+
+use upgauge_model::check::CaseSpec;
+use upgauge_model::recording::{Ending, Recording};
+use upgauge_model::result::{self, CaseResult, CheckResult, Verdict};
+
+use crate::history::History;
+use crate::holds::Holds;
+use crate::holds::queue::Queue;
+use crate::moments::Moments;
+use crate::rules::{self, Evidence};
+
+/// Judges a case from its recording alone.
+pub fn judge(recording: &Recording) -> CaseResult {
+    let (header, spec) = (&recording.header, &recording.header.spec);
+    let history = History::new(recording);
+    let holds = Holds::measure(&history);
+    let evidence = Evidence {
+        queue: &Queue::measure(&history, &holds),
+        moments: &Moments::find(&history, &spec.moments),
+        invalid: invalid(&history),
+        incomplete: incomplete(history.ending),
+        scale: spec.time_scale,
+        history: &history,
+        holds: &holds,
+    };
+
+    let skipped = matches!(history.ending, Some(Ending::Skipped(_)));
+    let checks: Vec<CheckResult> =
+        spec.checks.iter().filter(|_| !skipped).map(|check| rules::judge(&evidence, check)).collect();
+    let undecided = (evidence.incomplete.clone())
+        .or_else(|| evidence.invalid.clone())
+        .or_else(|| checks.is_empty().then(|| "the case has no checks".to_owned()));
+    let any = |verdict| checks.iter().any(|check| check.verdict == verdict);
+    let verdict = match () {
+        () if skipped => Verdict::Skipped,
+        () if any(Verdict::Fail) => Verdict::Fail,
+        () if undecided.is_some() || any(Verdict::Inconclusive) => Verdict::Inconclusive,
+        () => Verdict::Pass,
+    };
+    let reason = undecided.or_else(|| surprise(spec, &checks));
+
+    let mut all: Vec<_> = holds.all().cloned().collect();
+    all.sort_by(|a, b| a.start.total_cmp(&b.start));
+    let workers = holds.workers.iter().filter(|(_, workers)| **workers > 0);
+    CaseResult {
+        format: result::FORMAT,
+        scenario: spec.scenario.clone(),
+        case: spec.case.clone(),
+        description: spec.description.clone(),
+        parameters: spec.parameters.clone(),
+        verdict,
+        as_expected: reason.is_none(),
+        must_fail: spec.fails.clone(),
+        reason,
+        ending: history.ending.cloned(),
+        time_scale: spec.time_scale,
+        cluster: header.cluster.clone(),
+        started_at: header.started_at.clone(),
+        seconds: history.end,
+        command: header.command.clone(),
+        components: history.components.iter().copied().cloned().collect(),
+        checks,
+        holds: all,
+        queued: evidence.queue.queued(),
+        workers: workers.map(|(name, workers)| (name.clone(), *workers)).collect(),
+        moments: evidence.moments.list(),
+        transitions: rules::transitions(&history, &spec.checks),
+    }
+}
+
+/// Why the run was not the experiment that the scenario describes.
+fn invalid(history: &History) -> Option<String> {
+    let mut lines = history.processes.values().flat_map(|process| &process.logs);
+    let unsupported = lines.find_map(|line| {
+        let field = line.unsupported_field.as_ref()?;
+        Some(format!("this helm-controller does not support {field}, which {} sets", line.release))
+    });
+    let idle = history.deploys.iter().skip(1).find(|deploy| !deploy.changed);
+    unsupported.or(idle.map(|deploy| format!("the upgrade to {} changed nothing", deploy.version)))
+}
+
+fn incomplete(ending: Option<&Ending>) -> Option<String> {
+    match ending {
+        Some(Ending::Completed) => None,
+        Some(Ending::Skipped(why)) => Some(format!("the case was skipped: {why}")),
+        Some(Ending::StepFailed(why)) => Some(format!("a step failed: {why}")),
+        Some(Ending::Broke(why)) => Some(format!("the harness broke: {why}")),
+        Some(Ending::Interrupted) => Some("the run was interrupted".to_owned()),
+        None => Some("the recording was cut short".to_owned()),
+    }
+}
+
+/// How the checks differ from what the case expects of them.
+fn surprise(spec: &CaseSpec, checks: &[CheckResult]) -> Option<String> {
+    let with = |verdict| checks.iter().filter(move |check| check.verdict == verdict);
+    let listed = |names: Vec<&str>| (!names.is_empty()).then(|| names.join(", "));
+    let unbidden = with(Verdict::Fail).filter(|check| !spec.fails.contains(&check.name));
+    if let Some(names) = listed(unbidden.map(|check| check.name.as_str()).collect()) {
+        let which = if spec.fails.is_empty() { "" } else { ", which this control must not fail" };
+        return Some(format!("{names} failed{which}"));
+    }
+    let open = |name: &String| {
+        with(Verdict::Fail).chain(with(Verdict::Inconclusive)).any(|check| check.name == *name)
+    };
+    if let Some(names) = listed(spec.fails.iter().filter(|name| !open(name)).map(String::as_str).collect()) {
+        return Some(format!("this control must fail {names}, and did not"));
+    }
+    if let Some(names) = listed(with(Verdict::Inconclusive).map(|check| check.name.as_str()).collect()) {
+        return Some(format!("{names} could not be decided"));
+    }
+    let because = spec.because.as_deref().filter(|_| !spec.fails.is_empty())?;
+    let names_it = |check: &CheckResult| {
+        let mut causes = check.causes.iter().flat_map(|cause| [&cause.object, &cause.detail]);
+        check.message.contains(because) || causes.any(|text| text.contains(because))
+    };
+    (!with(Verdict::Fail).any(names_it))
+        .then(|| format!("this control failed, but not because of {because:?}"))
+}

@@ -1,0 +1,43 @@
+//! The objects that an object's readiness rests on.
+
+use upgauge_model::Seconds;
+use upgauge_model::object::{self, Key};
+
+use super::symptom;
+use crate::history::{Objects, Timeline, release};
+
+pub fn is_flux(key: &Key) -> bool {
+    key.group.ends_with(".toolkit.fluxcd.io")
+}
+
+/// Those that exist at this time.
+pub fn below<'h>(objects: &'h Objects<'h>, parent: &'h Timeline, at: Seconds) -> Vec<&'h Timeline<'h>> {
+    let (key, Some(state)) = (&parent.key, parent.at(at)) else { return Vec::new() };
+
+    // What is behind a dependency or a source that is ready cannot be what holds this object up.
+    let references = object::items(state, "/spec/dependsOn").iter().chain([&state["spec"]["sourceRef"]]);
+    let awaited = references.filter_map(|reference| release::follow(objects, key, reference));
+    let awaited = awaited.chain(release::source(objects, key, state));
+    let mut below: Vec<&Timeline> = awaited.filter(|awaited| symptom::of(awaited, at).is_some()).collect();
+
+    let entries = object::items(state, "/status/inventory/entries").iter();
+    below.extend(entries.filter_map(|entry| objects.get(&inventory_key(entry["id"].as_str()?)?)));
+    if release::is_release(key) {
+        // A failed action writes no inventory. Controllers copy labels to what they own, and that is
+        // reached through its owner.
+        let unowned = |state| object::items(state, "/metadata/ownerReferences").is_empty();
+        below.extend(objects.rendered_by(key).filter(|rendered| rendered.at(at).is_some_and(unowned)));
+    }
+    below.extend(objects.owned(state, at));
+    below.retain(|timeline| timeline.at(at).is_some());
+    below
+}
+
+/// An id is `namespace_name_group_Kind`, with `__` for a colon in the name.
+fn inventory_key(id: &str) -> Option<Key> {
+    let (namespace, rest) = id.split_once('_')?;
+    let (rest, kind) = rest.rsplit_once('_')?;
+    let (name, group) = rest.rsplit_once('_')?;
+    let [group, kind, namespace] = [group, kind, namespace].map(str::to_owned);
+    Some(Key { group, kind, namespace, name: name.replace("__", ":") })
+}

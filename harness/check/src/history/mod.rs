@@ -1,0 +1,165 @@
+//! A recording, sorted by what its entries are about.
+
+mod objects;
+pub mod release;
+
+use std::collections::BTreeMap;
+
+use upgauge_model::Seconds;
+use upgauge_model::component::Component;
+use upgauge_model::recording::{AuditWrite, Ending, Event, LogLine, Recording, Scrape, Source};
+use upgauge_model::selector::Selector;
+
+pub use self::objects::{Objects, Timeline};
+use crate::interval::Interval;
+
+#[derive(Default)]
+pub struct History<'a> {
+    pub objects: Objects<'a>,
+    /// By name.
+    pub processes: BTreeMap<&'a str, Process<'a>>,
+    pub components: Vec<&'a Component>,
+    /// The moments that steps named.
+    pub moments: Vec<(&'a str, Seconds)>,
+    pub deploys: Vec<Deploy<'a>>,
+    pub audit: Vec<&'a AuditWrite>,
+    pub ending: Option<&'a Ending>,
+    /// When the first step started.
+    pub start: Seconds,
+    pub end: Seconds,
+    gaps: Vec<Gap<'a>>,
+}
+
+/// One life of one helm-controller.
+pub struct Process<'a> {
+    pub controller: &'a str,
+    pub started: Seconds,
+    pub ended: Option<Seconds>,
+    /// Each with the time from its request to its answer.
+    pub scrapes: Vec<(Interval, &'a Scrape)>,
+    pub logs: Vec<&'a LogLine>,
+}
+
+pub struct Deploy<'a> {
+    pub version: &'a str,
+    pub changed: bool,
+    pub began: Seconds,
+}
+
+struct Gap<'a> {
+    source: &'a Source,
+    during: Interval,
+    reason: &'a str,
+}
+
+/// What a measurement relies on having been observed.
+#[derive(Clone, Copy)]
+pub enum Need<'a> {
+    Watch(&'a Selector),
+    /// The logs and metrics of every process of this controller.
+    Controller(&'a str),
+    Audit,
+    Recorder,
+}
+
+impl<'a> History<'a> {
+    pub fn new(recording: &'a Recording) -> Self {
+        let mut history = Self::default();
+        let (mut first_step, mut step) = (None, 0.0);
+        for entry in &recording.entries {
+            let t = entry.t;
+            history.end = t;
+            match &entry.event {
+                Event::Component(component) if !history.components.contains(&component) => {
+                    history.components.push(component);
+                }
+                Event::StepStarted { .. } => {
+                    step = t;
+                    first_step.get_or_insert(t);
+                }
+                Event::Moment { name } => history.moments.push((name, t)),
+                Event::Deployed { version, changed } => {
+                    history.deploys.push(Deploy { version, changed: *changed, began: step });
+                }
+                Event::Watching { group, kind, resource } => history.objects.watch(t, group, kind, resource),
+                Event::Object(object) => history.objects.add(t, object, true),
+                Event::Deleted(object) => history.objects.add(t, object, false),
+                Event::ProcessStarted { process, controller } => {
+                    history.process(process, t).controller = controller;
+                }
+                Event::ProcessEnded { process } => history.process(process, t).ended = Some(t),
+                Event::Log(line) => history.process(&line.process, t).logs.push(line),
+                Event::Scrape(scrape) => {
+                    let during = Interval::new(scrape.asked, t);
+                    history.process(&scrape.process, t).scrapes.push((during, scrape));
+                }
+                Event::Audit(write) => history.audit.push(write),
+                Event::Gap { source, from, reason } => {
+                    history.gaps.push(Gap { source, during: Interval::new(*from, t), reason });
+                }
+                Event::End(ending) => {
+                    // What follows is the teardown, in which processes end and objects go.
+                    history.ending = Some(ending);
+                    break;
+                }
+                Event::Header(_)
+                | Event::Component(_)
+                | Event::Override { .. }
+                | Event::StepFinished { .. } => {}
+            }
+        }
+        history.start = first_step.unwrap_or(0.0);
+        history.audit.sort_by(|a, b| a.at.total_cmp(&b.at));
+        for process in history.processes.values_mut() {
+            process.logs.sort_by(|a, b| a.at.total_cmp(&b.at));
+            process.started =
+                process.logs.first().map_or(process.started, |line| line.at.min(process.started));
+        }
+        history
+    }
+
+    fn process(&mut self, name: &'a str, t: Seconds) -> &mut Process<'a> {
+        let new = || Process { controller: name, started: t, ended: None, scrapes: vec![], logs: vec![] };
+        self.processes.entry(name).or_insert_with(new)
+    }
+
+    /// The last instant before the last `deploy`, if there was an earlier one to upgrade from.
+    pub fn before_upgrade(&self) -> Option<Seconds> {
+        self.deploys.get(1..)?.last().map(|deploy| deploy.began)
+    }
+
+    /// Describes the first gap in anything needed that touches the interval.
+    pub fn gap<'n>(&self, needs: impl IntoIterator<Item = Need<'n>>, during: Interval) -> Option<String> {
+        needs.into_iter().find_map(|need| {
+            let gap =
+                self.gaps.iter().find(|gap| gap.during.touches(during) && self.hits(gap.source, need))?;
+            let what = match gap.source {
+                Source::Watch { kind, .. } => format!("the watch of {kind}"),
+                Source::Metrics { process } => format!("the metrics of {process}"),
+                Source::Logs { process } => format!("the log of {process}"),
+                Source::Audit => "the audit log".to_owned(),
+                Source::Recorder => "the recorder's own running".to_owned(),
+            };
+            let Interval { start, end } = gap.during;
+            Some(format!("there is a gap in {what} from {start:.2} s to {end:.2} s ({})", gap.reason))
+        })
+    }
+
+    fn hits(&self, source: &Source, need: Need) -> bool {
+        match (source, need) {
+            (Source::Watch { group, kind }, Need::Watch(selector)) => selector.matches_kind(group, kind),
+            (Source::Metrics { process } | Source::Logs { process }, Need::Controller(controller)) => {
+                self.processes.get(process.as_str()).is_none_or(|process| process.controller == controller)
+            }
+            (Source::Audit, Need::Audit) | (Source::Recorder, Need::Recorder) => true,
+            _ => false,
+        }
+    }
+}
+
+impl Process<'_> {
+    pub fn workers(&self) -> Option<u32> {
+        // The gauge is 0 until the controller has started its workers.
+        self.scrapes.iter().map(|(_, scrape)| scrape.max_workers).max().filter(|workers| *workers > 0)
+    }
+}

@@ -1,0 +1,58 @@
+//! Writes that show a reconcile beginning, which no log line does.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+use upgauge_model::Seconds;
+use upgauge_model::object;
+
+use super::placed::Placed;
+use crate::history::{History, Timeline, release};
+use crate::interval::Interval;
+
+/// How long a reconcile's first write usually takes to reach the recorder, at most.
+pub const LAG: Seconds = 0.15;
+
+/// The times of the signs, in order, by release.
+pub struct Signs(HashMap<String, Vec<Seconds>>);
+
+impl Signs {
+    pub fn new(history: &History) -> Self {
+        let releases = history.objects.select(&release::all(), Interval::new(0.0, history.end));
+        let signs = releases.into_iter().map(|timeline| {
+            let mut times = onsets(timeline, release::is_preparing);
+            let deletions = onsets(timeline, release::is_deleting);
+            // A deletion may wait for a worker. Helm's record then shows when it got one.
+            if let Some(deleted) = deletions.first() {
+                let uninstalling = |secret: &Value| object::label(secret, "status") == Some("uninstalling");
+                let storage = release::storage(&history.objects, timeline);
+                let begun = storage.into_iter().flat_map(|secret| onsets(secret, uninstalling));
+                times.extend(begun.filter(|t| t > deleted));
+            }
+            times.extend(deletions);
+            times.sort_by(f64::total_cmp);
+            (release::name(&timeline.key), times)
+        });
+        Self(signs.collect())
+    }
+
+    pub fn last_within(&self, release: &str, during: Interval) -> Option<Seconds> {
+        let times = self.0.get(release)?;
+        times[..times.partition_point(|t| *t <= during.end)].last().copied().filter(|t| *t >= during.start)
+    }
+
+    /// The last sign that the release's previous hold does not account for.
+    pub fn unexplained(&self, release: &str, previous: Option<&Placed>, during: Interval) -> Option<Seconds> {
+        let sign = self.last_within(release, during)?;
+        match previous {
+            Some(previous) if sign <= previous.start + LAG || sign < previous.ends.start => None,
+            Some(previous) => Some(sign.max(previous.end())),
+            None => Some(sign),
+        }
+    }
+}
+
+fn onsets(timeline: &Timeline, test: impl Fn(&Value) -> bool) -> Vec<Seconds> {
+    let onsets = timeline.changes().filter(|(_, before, state)| test(state) && !before.is_some_and(&test));
+    onsets.map(|(t, ..)| t).collect()
+}

@@ -1,0 +1,192 @@
+//! The `count` check.
+
+use upgauge_model::Seconds;
+use upgauge_model::check::{CountRule, Counted, HelmAction, Outcome};
+use upgauge_model::result::Attempt;
+use upgauge_model::selector::Selector;
+
+use super::bounds::{self, amount, plural};
+use super::{Evidence, Finding, Proof, Standing, writes};
+use crate::history::{Need, Timeline, release};
+use crate::interval::Interval;
+use crate::samples;
+
+pub fn judge(evidence: &Evidence, rule: &CountRule, window: Interval) -> Result<Finding, String> {
+    match &rule.what {
+        Counted::Actions { releases, actions, outcomes } => {
+            self::actions(evidence, rule, releases, &Filter { actions, outcomes }, window)
+        }
+        Counted::Revisions { releases } => revisions(evidence, rule, releases, window),
+        Counted::Writes { objects, writer, verbs, no_op } => {
+            let filter =
+                writes::Filter { objects: objects.as_ref(), writer: writer.as_deref(), verbs, no_op: *no_op };
+            writes::judge(evidence, rule, &filter, window)
+        }
+    }
+}
+
+/// The figure that is held against the limits: the count itself, or its rate.
+pub fn figure(rule: &CountRule, count: usize, window: Interval) -> f64 {
+    rule.per.map_or(count as f64, |per| count as f64 * per / window.seconds())
+}
+
+/// `statement` is given the count in words, such as `3 revisions`.
+pub fn finding(
+    rule: &CountRule,
+    count: usize,
+    noun: &str,
+    window: Interval,
+    statement: impl Fn(&str) -> String,
+) -> Finding {
+    let value = figure(rule, count, window);
+    let (mut words, mut unit, mut proof) = (plural(count, noun), format!("{noun}s"), Proof::Seen);
+    if let Some(per) = rule.per {
+        let per = amount(per, "s");
+        words += &format!(" in {}, or {} per {per}", amount(window.seconds(), "s"), amount(value, ""));
+        unit += &format!(" per {per}");
+        // A window that was cut short may have caught only a burst.
+        proof = Proof::Whole;
+    }
+    Finding {
+        standing: bounds::standing(rule.bounds, value, proof),
+        result: bounds::result(rule.bounds, value, &unit, &statement(&words)),
+        ..Finding::default()
+    }
+}
+
+struct Filter<'a> {
+    actions: &'a [HelmAction],
+    outcomes: &'a [Outcome],
+}
+
+impl Filter<'_> {
+    fn has_action(&self, attempt: &Attempt) -> bool {
+        self.actions.is_empty() || self.actions.contains(&attempt.action)
+    }
+
+    fn has_outcome(&self, attempt: &Attempt) -> bool {
+        self.outcomes.is_empty()
+            || self.outcomes.contains(&attempt.outcome)
+            || attempt.outcome == Outcome::Timeout && self.outcomes.contains(&Outcome::Failed)
+    }
+}
+
+fn select<'a>(
+    evidence: &Evidence<'a>,
+    releases: &Selector,
+    window: Interval,
+) -> Result<Vec<&'a Timeline<'a>>, String> {
+    let selected = evidence.history.objects.select(releases, window);
+    if selected.is_empty() { Err(samples::nothing_selected(releases)) } else { Ok(selected) }
+}
+
+fn subject(selected: &[&Timeline]) -> String {
+    match selected {
+        [one] => release::name(&one.key),
+        _ => plural(selected.len(), "release"),
+    }
+}
+
+fn actions(
+    evidence: &Evidence,
+    rule: &CountRule,
+    releases: &Selector,
+    filter: &Filter,
+    window: Interval,
+) -> Result<Finding, String> {
+    let selected = select(evidence, releases, window)?;
+    let controllers = evidence.holds.controllers(&selected, window);
+    if controllers.is_empty() {
+        return Err(format!("no helm-controller was observed for {releases}"));
+    }
+    let attempts_of = |release| evidence.holds.of(release).iter().flat_map(|hold| &hold.attempts);
+    let all =
+        selected.iter().flat_map(|release| attempts_of(release).map(move |attempt| (*release, attempt)));
+    let begun = all.filter(|(_, attempt)| window.contains(attempt.start) && filter.has_action(attempt));
+    let (counted, others): (Vec<_>, Vec<_>) = begun.partition(|(_, attempt)| filter.has_outcome(attempt));
+
+    let mut finding = finding(rule, counted.len(), "Helm action", window, |count| {
+        format!(
+            "{} ran {count}{}",
+            subject(&selected),
+            breakdown(counted.iter().map(|(_, attempt)| *attempt), filter)
+        )
+    });
+    let running = others.iter().find(|(_, attempt)| attempt.outcome == Outcome::Unfinished);
+    if let Some((release, _)) = running.filter(|_| counted.is_empty()) {
+        let why = format!("an action of {} had no outcome yet", release::name(&release.key));
+        finding.standing = Standing::Undecided(why);
+    }
+    let went_badly = |attempt: &Attempt| matches!(attempt.outcome, Outcome::Failed | Outcome::Timeout);
+    let worst = counted
+        .iter()
+        .max_by(|(_, a), (_, b)| went_badly(a).cmp(&went_badly(b)).then(a.start.total_cmp(&b.start)));
+    if let Some(&(release, worst)) = worst {
+        // A remediation is explained by the failure that it follows.
+        let remedy =
+            matches!(worst.action, HelmAction::Rollback | HelmAction::Uninstall) && !went_badly(worst);
+        finding.blamed = Some((release.key.clone(), if remedy { worst.start } else { worst.end() }));
+        let before = evidence.history.before_upgrade().unwrap_or(f64::NEG_INFINITY);
+        let last =
+            attempts_of(release).rfind(|attempt| attempt.end() <= before && filter.has_action(attempt));
+        finding.result.already_broken =
+            last.is_some_and(|last| went_badly(last) && last.outcome == worst.outcome);
+    }
+    finding.timed = counted.iter().any(|(_, attempt)| attempt.outcome == Outcome::Timeout);
+    let needs = controllers.into_iter().map(Need::Controller).chain([Need::Watch(releases)]);
+    finding.gap = evidence.history.gap(needs, window);
+    Ok(finding)
+}
+
+/// Such as ` (upgrade timeout: 2, rollback succeeded: 1)`, or what was looked for if there were none.
+fn breakdown<'a>(attempts: impl Iterator<Item = &'a Attempt>, filter: &Filter) -> String {
+    let mut kinds: Vec<(HelmAction, Outcome, usize)> = Vec::new();
+    for attempt in attempts {
+        match kinds
+            .iter_mut()
+            .find(|(action, outcome, _)| (*action, *outcome) == (attempt.action, attempt.outcome))
+        {
+            Some((_, _, count)) => *count += 1,
+            None => kinds.push((attempt.action, attempt.outcome, 1)),
+        }
+    }
+    let mut parts: Vec<String> =
+        kinds.iter().map(|(action, outcome, count)| format!("{action:?} {outcome:?}: {count}")).collect();
+    if parts.is_empty() {
+        parts.extend(filter.actions.iter().map(|action| format!("{action:?}")));
+        parts.extend(filter.outcomes.iter().map(|outcome| format!("{outcome:?}")));
+    }
+    if parts.is_empty() { String::new() } else { format!(" ({})", parts.join(", ").to_lowercase()) }
+}
+
+fn revisions(
+    evidence: &Evidence,
+    rule: &CountRule,
+    releases: &Selector,
+    window: Interval,
+) -> Result<Finding, String> {
+    let objects = &evidence.history.objects;
+    let selected = select(evidence, releases, window)?;
+    let listed = objects.watched_since("", "Secret").ok_or("Helm's storage Secrets were not watched")?;
+    let mut created: Vec<(Seconds, &Timeline)> = Vec::new();
+    for release in &selected {
+        let storage = release::storage(objects, release);
+        if storage.is_empty()
+            && release.at(window.end).is_some_and(|state| state["status"]["history"][0].is_object())
+        {
+            return Err(format!(
+                "the Helm storage of {} is not in the recording",
+                release::name(&release.key)
+            ));
+        }
+        let times = storage.into_iter().flat_map(Timeline::creations).map(|(t, _)| t);
+        created.extend(times.filter(|t| *t > listed && window.contains(*t)).map(|t| (t, *release)));
+    }
+    let statement = |count: &str| format!("{} got {count}", subject(&selected));
+    let last = created.iter().max_by(|a, b| a.0.total_cmp(&b.0));
+    Ok(Finding {
+        gap: evidence.history.gap([Need::Watch(releases), Need::Watch(&Selector::all("", "Secret"))], window),
+        blamed: last.map(|(t, release)| (release.key.clone(), *t)),
+        ..finding(rule, created.len(), "revision", window, statement)
+    })
+}

@@ -1,0 +1,161 @@
+//! The `hold` check.
+
+use std::collections::BTreeSet;
+
+use upgauge_model::Seconds;
+use upgauge_model::check::{HoldMeasure, HoldRule, Outcome};
+use upgauge_model::object::Key;
+use upgauge_model::result::{Cause, CheckResult, Hold};
+use upgauge_model::selector::Selector;
+
+use super::figures::{self, Blocked, Figure, Held};
+use super::{Evidence, Finding, Proof, Standing, bounds};
+use crate::history::{Need, release};
+use crate::interval::Interval;
+use crate::{holds, samples};
+
+pub fn judge(evidence: &Evidence, rule: &HoldRule, window: Interval) -> Result<Finding, String> {
+    let releases = evidence.history.objects.select(&rule.releases, window);
+    if releases.is_empty() {
+        return Err(samples::nothing_selected(&rule.releases));
+    }
+    let controller = rule.controller.as_deref();
+    let counts = |hold: &&Hold| {
+        holds::interval(hold).touches(window) && controller.is_none_or(|name| name == hold.controller)
+    };
+    let held = releases.iter().map(|release| {
+        let holds = evidence.holds.of(release).iter().filter(counts).collect();
+        Held { release, holds, window, scale: evidence.scale }
+    });
+    let queueing = rule.measure == HoldMeasure::Queueing;
+    let (active, idle): (Vec<Held>, Vec<Held>) = held.partition(|held| {
+        !held.holds.is_empty() || queueing && held.queueing(evidence, controller).1.is_some()
+    });
+
+    let (figures, unmeasured) = measure(evidence, rule, &active)?;
+    let still_queued = figures.iter().find(|figure| queueing && figure.lower_bound);
+    let unmeasured =
+        unmeasured.or(still_queued.map(|figure| format!("{} never got a worker", figure.of.name()))).or_else(
+            || idle.iter().find(|held| active.is_empty() || matters(evidence, rule, held)).map(no_reconcile),
+        );
+    let mut controllers = evidence.holds.controllers(&releases, window);
+    controllers.retain(|name| controller.is_none_or(|wanted| wanted == *name));
+    let mut disagreements = evidence.holds.disagreements.iter();
+    let disagreement = disagreements
+        .find(|found| found.during.touches(window) && controllers.contains(found.controller.as_str()))
+        .map(|found| found.text.clone());
+    let Some(figure) = bounds::worst(rule.bounds, figures, |figure| figure.value) else {
+        return Err(disagreement.or(unmeasured).unwrap_or_default());
+    };
+
+    let (unit, proof) = match rule.measure {
+        HoldMeasure::DutyCycle | HoldMeasure::Occupancy => ("%", Proof::Whole),
+        HoldMeasure::Queueing => ("s", Proof::Overdue),
+        // Without the counter, a gap may hide that the hold has ended.
+        _ if figure.of.holds.iter().any(|hold| !hold.finished) => ("s", Proof::Overdue),
+        _ => ("s", Proof::Seen),
+    };
+    let standing = match (disagreement, bounds::standing(rule.bounds, figure.value, proof), unmeasured) {
+        (Some(why), ..) | (None, Standing::Kept, Some(why)) => Standing::Undecided(why),
+        (None, Standing::Broken(Proof::Whole), _) if figure.lower_bound => {
+            Standing::Undecided("what was measured had not ended".to_owned())
+        }
+        (None, standing, _) => standing,
+    };
+
+    let mut result = CheckResult {
+        lower_bound: figure.lower_bound,
+        projection: figure.projection,
+        release: Some(figure.of.name()),
+        span: figure.of.long_span(),
+        already_broken: already_broken(evidence, &figure),
+        ..bounds::result(rule.bounds, figure.value, unit, &figure.statement)
+    };
+    let mut culprit = figure.culprit;
+    if let Some(blocked) = figure.of.queueing(evidence, controller).1.filter(|_| queueing) {
+        culprit = blocker(evidence, &blocked);
+        let detail =
+            format!("was due while every worker of {} was taken, the longest by", blocked.controller);
+        result.causes.push(Cause { object: figure.of.release.key.to_string(), detail });
+    }
+
+    let sources = if queueing { sources(evidence, &active) } else { Vec::new() };
+    let needs = controllers.iter().map(|name| Need::Controller(name)).chain([Need::Watch(&rule.releases)]);
+    Ok(Finding {
+        standing,
+        result,
+        gap: evidence.history.gap(needs.chain(sources.iter().map(Need::Watch)), window),
+        looked: None,
+        timed: true,
+        blamed: culprit.and_then(|hold| blame(evidence, hold)),
+    })
+}
+
+/// The figures, and why one of the releases has none.
+fn measure<'a>(
+    evidence: &Evidence,
+    rule: &HoldRule,
+    all: &'a [Held<'a>],
+) -> Result<(Vec<Figure<'a>>, Option<String>), String> {
+    let each = all.iter();
+    let figures = match rule.measure {
+        HoldMeasure::Longest => each.map(Held::longest).collect(),
+        HoldMeasure::Total => each.map(Held::total).collect(),
+        HoldMeasure::Span => each.map(Held::span).collect(),
+        HoldMeasure::Queueing => {
+            each.map(|held| held.queueing(evidence, rule.controller.as_deref()).0).collect()
+        }
+        HoldMeasure::Occupancy => figures::occupancy(evidence, all)?,
+        HoldMeasure::DutyCycle => {
+            let unmeasured = each.clone().find_map(|held| held.duty_cycle().err());
+            return Ok((each.flat_map(Held::duty_cycle).collect(), unmeasured));
+        }
+    };
+    Ok((figures, None))
+}
+
+/// Among many releases, one that nothing asked to reconcile is simply within an upper limit.
+fn matters(evidence: &Evidence, rule: &HoldRule, idle: &Held) -> bool {
+    let ours = |name: &str| rule.controller.as_deref().is_none_or(|wanted| wanted == name);
+    let mut waits = evidence.queue.of(idle.release).iter();
+    let due = waits.any(|wait| ours(&wait.controller) && wait.during.clip(idle.window).seconds() > 0.0);
+    let each_must = rule.bounds.min.is_some() || rule.measure == HoldMeasure::DutyCycle;
+    rule.measure != HoldMeasure::Occupancy && (due || each_must)
+}
+
+fn no_reconcile(held: &Held) -> String {
+    format!("{} had no reconcile in the window", held.name())
+}
+
+/// The kinds of the releases' chart sources, whose changes make a release due.
+fn sources(evidence: &Evidence, all: &[Held]) -> Vec<Selector> {
+    let sources = all.iter().filter_map(|held| {
+        release::source(&evidence.history.objects, &held.release.key, held.release.at(held.window.end)?)
+    });
+    let kinds: BTreeSet<_> = sources.map(|source| (&source.key.group, &source.key.kind)).collect();
+    kinds.into_iter().map(|(group, kind)| Selector::all(group, kind)).collect()
+}
+
+/// The hold that took most of the time for which a release waited.
+fn blocker<'a>(evidence: &Evidence<'a>, blocked: &Blocked) -> Option<&'a Hold> {
+    let overlap = |hold: &Hold| holds::interval(hold).clip(blocked.during).seconds();
+    let holds = evidence.holds.all().filter(|hold| hold.controller == blocked.controller);
+    holds.max_by(|a, b| overlap(a).total_cmp(&overlap(b)))
+}
+
+fn blame(evidence: &Evidence, hold: &Hold) -> Option<(Key, Seconds)> {
+    // At the end of a slow success, nothing is wrong any more.
+    let succeeded = hold.outcome == Some(Outcome::Succeeded);
+    let at = if succeeded { hold.start + hold.seconds / 2.0 } else { hold.end() };
+    Some((evidence.history.objects.release(&hold.release)?.key.clone(), at))
+}
+
+/// Whether the last attempt to end before the upgrade failed as the worst hold did.
+fn already_broken(evidence: &Evidence, figure: &Figure) -> bool {
+    let (Some(before), Some(worst)) = (evidence.history.before_upgrade(), figure.culprit) else {
+        return false;
+    };
+    let mut holds = evidence.holds.of(figure.of.release).iter();
+    let last = holds.rfind(|hold| hold.action.is_some() && hold.end() <= before);
+    last.is_some_and(|last| holds::failed(last) && last.outcome == worst.outcome)
+}

@@ -1,0 +1,62 @@
+//! The `unchanged` check.
+
+use serde_json::Value;
+use upgauge_model::check::UnchangedRule;
+use upgauge_model::result::{Cause, CheckResult};
+
+use super::bounds::plural;
+use super::{Evidence, Finding, Proof, Standing};
+use crate::history::Need;
+use crate::interval::Interval;
+use crate::samples;
+
+const LONGEST_VALUE: usize = 80;
+
+pub fn judge(evidence: &Evidence, rule: &UnchangedRule, window: Interval) -> Result<Finding, String> {
+    let selected = evidence.history.objects.select(&rule.objects, Interval::new(window.start, window.start));
+    if selected.is_empty() {
+        return Err(format!("{} at the window's start", samples::nothing_selected(&rule.objects)));
+    }
+    let changed = selected.iter().filter_map(|timeline| {
+        let was = timeline.at(window.start)?;
+        let mut states = timeline.during(window);
+        states.find_map(|(t, state)| Some((t, &timeline.key, difference(was, state, &rule.fields)?)))
+    });
+    let changed: Vec<_> = changed.collect();
+
+    let mut result = CheckResult::default();
+    let standing = match changed.iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((t, key, how)) => {
+            result.message = format!("{key} {how} at {t:.2} s");
+            if changed.len() > 1 {
+                result.message += &format!(", and {} changed too", plural(changed.len() - 1, "other object"));
+            }
+            result.causes.push(Cause { object: key.to_string(), detail: how.clone() });
+            Standing::Broken(Proof::Seen)
+        }
+        None => {
+            result.message =
+                format!("{} of {} stayed the same", plural(selected.len(), "object"), rule.objects);
+            Standing::Kept
+        }
+    };
+    let gap = evidence.history.gap([Need::Watch(&rule.objects)], window);
+    Ok(Finding { standing, result, gap, ..Finding::default() })
+}
+
+fn difference(was: &Value, now: Option<&Value>, fields: &[String]) -> Option<String> {
+    let Some(now) = now else { return Some("was deleted".to_owned()) };
+    if was["metadata"]["uid"] != now["metadata"]["uid"] {
+        return Some("was replaced by an object with a new UID".to_owned());
+    }
+    let field = fields.iter().find(|field| was.pointer(field) != now.pointer(field))?;
+    Some(format!("changed {field} from {} to {}", brief(was.pointer(field)), brief(now.pointer(field))))
+}
+
+fn brief(value: Option<&Value>) -> String {
+    let text = value.map_or("nothing".to_owned(), Value::to_string);
+    match text.char_indices().nth(LONGEST_VALUE) {
+        Some((cut, _)) => format!("{}...", &text[..cut]),
+        None => text,
+    }
+}
