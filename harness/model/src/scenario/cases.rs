@@ -1,19 +1,15 @@
-//! Parameters, cases and matrices, and the plan of one case.
+//! Parameters, cases and matrices.
 
 use std::collections::BTreeMap;
 
 use super::fields::{self, Fields};
-use super::platform::Platform;
 use super::reader::{Binding, Reader, all};
-use super::steps::Planner;
-use super::{Options, checks, flux, grammar, images, moments, placeholder, scalar, time};
-use crate::check::{CaseSpec, Check};
-use crate::plan::CasePlan;
+use super::{Options, grammar, placeholder, scalar, time};
 use crate::problem::{Log, Place, Read, suggest};
 use crate::yaml::{self, Kind, Node, Style};
 
 const MOST_CASES: usize = 256;
-const BUILT_IN: [&str; 2] = ["case", "i"];
+pub const BUILT_IN: [&str; 2] = ["case", "i"];
 
 pub struct Parameter {
     pub name: String,
@@ -56,8 +52,8 @@ pub fn parameters(r: &Reader, node: &Node) -> Read<Vec<Parameter>> {
 pub struct Case<'a> {
     pub name: String,
     /// Its entry under `cases`.
-    entry: Node,
-    reader: Reader<'a>,
+    pub entry: Node,
+    pub reader: Reader<'a>,
 }
 
 pub fn expand<'a>(top: &Fields<'a>, parameters: &[Parameter], options: &Options) -> Vec<Case<'a>> {
@@ -191,7 +187,7 @@ fn variants(
 /// would be alike, all get their positions too.
 fn labels(axis: &[Node]) -> Vec<String> {
     let label = |(value, position): (&Node, usize)| {
-        let text = value.key().replace("..", "-");
+        let text = value.key().replace("..", " ");
         let words: Vec<&str> =
             text.split(|c| !scalar::is_name_character(c)).filter(|word| !word.is_empty()).collect();
         if words.is_empty() { position.to_string() } else { words.join("-").chars().take(40).collect() }
@@ -204,99 +200,4 @@ fn labels(axis: &[Node]) -> Vec<String> {
         true => labels.iter().zip(1..).map(|(label, position)| format!("{label}-{position}")).collect(),
         false => labels,
     }
-}
-
-impl Case<'_> {
-    pub fn plan(&self, top: &Fields, scenario: &str, description: &str) -> Read<CasePlan> {
-        let r = &self.reader;
-        let filled = |key| top.get(key).map(|node| placeholder::fill(r, node));
-        let entry = placeholder::fill(r, &self.entry);
-        let entry = fields::of(r, &entry, &grammar::CASE)?;
-
-        let mut setup = flux::defaults(r);
-        let platform = filled("platform")
-            .filter(|node| !node.is_null())
-            .map(|node| Platform::read(r, &node, &mut setup));
-        filled("flux").map(|node| flux::merge(r, &node, &mut setup));
-        let mut planner = Planner::new(
-            platform.as_ref().map(|read| read.as_ref().map_err(|refused| *refused)),
-            setup.clone(),
-        );
-        let steps = top.need("steps").and_then(|node| planner.steps(r, node));
-        let Planner { mut names, deployed, .. } = planner;
-        let moments = top.get("moments").map(|node| moments::read(r, node, &mut names)).transpose();
-        let checks = top.need("checks").and_then(|node| match checks::read(r, node, &names)? {
-            checks if checks.is_empty() => {
-                Err(r.refuse(node, format!("the case `{}` has no checks", self.name), ""))
-            }
-            checks => Ok(checks),
-        });
-        let (fails, because) = expectation(&entry, checks.as_deref().ok());
-
-        let mut images = Vec::new();
-        top.get("images").map(|node| images::read(r, node, &mut images));
-        let shared_needs = filled("needs");
-        let needs = shared_needs.iter().chain(entry.get("needs")).flat_map(Node::one_or_more);
-        let needs = all(needs.map(|need| scalar::word(r, need, grammar::NEEDS)))?;
-        let platform = platform.transpose()?;
-        if let Some(platform) = &platform {
-            images.extend(platform.images(r, &deployed)?);
-        }
-        let declared = r.bindings.iter().filter(|(name, _)| !BUILT_IN.contains(&name.as_str()));
-        let parameters = declared.map(|(name, binding)| Ok((name.clone(), binding.value.spelling()?)));
-        Ok(CasePlan {
-            spec: CaseSpec {
-                scenario: scenario.to_owned(),
-                case: self.name.clone(),
-                description: entry
-                    .optional("description", scalar::prose)
-                    .unwrap_or_else(|| description.to_owned()),
-                parameters: parameters.collect::<Read<_>>()?,
-                time_scale: r.scale,
-                moments: moments?.unwrap_or_default(),
-                checks: checks?,
-                fails,
-                because,
-            },
-            flux: setup,
-            images,
-            components: platform.and_then(|platform| platform.component(&deployed)).into_iter().collect(),
-            needs_upstream: needs.contains(&"upstream"),
-            needs_local: needs.contains(&"local"),
-            steps: steps?,
-        })
-    }
-}
-
-/// `fails` and `because`. The names are compared with the case's checks if those could be read.
-fn expectation(entry: &Fields, checks: Option<&[Check]>) -> (Vec<String>, Option<String>) {
-    let r = entry.reader;
-    let Some(list) = entry.get("fails") else {
-        if let Some(node) = entry.get("because").filter(|_| entry.node.get("fails").is_none()) {
-            r.refuse(node, "`because` belongs to a control", "list the checks that must fail under `fails`");
-        }
-        return (Vec::new(), None);
-    };
-    let mut fails = Vec::new();
-    for node in list.one_or_more() {
-        let (Ok(name), Some(checks)) = (scalar::text(r, node), checks) else { continue };
-        match checks.iter().find(|check| check.name == name) {
-            None => {
-                let hint = suggest(&name, checks.iter().map(|check| check.name.as_str()));
-                r.refuse(node, format!("this case has no check `{name}`"), hint);
-            }
-            Some(check) if check.warn => {
-                drop(r.refuse(node, format!("the check `{name}` only warns, so it cannot fail"), ""))
-            }
-            Some(_) if fails.contains(&name) => drop(r.refuse(node, format!("`{name}` is listed twice"), "")),
-            Some(_) => fails.push(name),
-        }
-    }
-    if list.one_or_more().is_empty() {
-        return (fails, None);
-    }
-    if entry.get("because").is_none() {
-        entry.lacks(&["because"], "a control needs `because`: text that its failure must contain".to_owned());
-    }
-    (fails, entry.optional("because", scalar::text))
 }

@@ -19,7 +19,8 @@ pub fn of<'a>(reader: &'a Reader<'a>, node: &'a Node, table: &'static Table) -> 
     let keys = || table.fields().map(|field| field.key);
     for (key, _) in reader.map(node)? {
         let name = key.key();
-        if !keys().any(|known| known == name) && !(table.extensible && name.starts_with("x-")) {
+        let ignored = table.extensible && name.starts_with("x-");
+        if !ignored && !keys().any(|known| known == name) {
             let hint = suggest(name, keys());
             let refused = reader.refuse(key, format!("unknown key `{name}` in {}", table.what), &hint);
             misspelt

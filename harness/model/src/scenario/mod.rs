@@ -3,6 +3,7 @@
 //! `grammar` lists every key once, for the readers and for the JSON Schema. The readers note a problem and go
 //! on, so that one pass finds them all.
 
+mod assemble;
 mod cases;
 mod checks;
 mod fields;

@@ -17,14 +17,15 @@ pub struct Names {
 }
 
 impl Names {
-    pub fn define(&mut self, r: &Reader, at: &Node, name: &str) {
+    pub fn define(&mut self, r: &Reader, at: &Node, name: &str) -> Read<()> {
         if let Some(line) = self.defined.insert(name.to_owned(), at.place.line) {
             let hint = match line == at.place.line {
                 true => "put ${i} in the name of a repeated step".to_owned(),
                 false => format!("it is also on line {line}"),
             };
-            r.refuse(at, format!("the moment `{name}` is defined twice"), hint);
+            return Err(r.refuse(at, format!("the moment `{name}` is defined twice"), hint));
         }
+        Ok(())
     }
 
     pub fn refer(&self, r: &Reader, node: &Node) -> Read<String> {
@@ -45,10 +46,8 @@ pub fn read(r: &Reader, node: &Node, names: &mut Names) -> Read<Vec<Moment>> {
         let value = placeholder::unwrap(r, value);
         if placeholder::applies(r, value).unwrap_or(true) {
             let name = scalar::folder_name(r, &placeholder::fill(r, key));
-            match &name {
-                Ok(name) => names.define(r, key, name),
-                Err(_) => names.incomplete = true,
-            }
+            names.incomplete |= name.is_err();
+            let name = name.and_then(|name| names.define(r, key, &name).map(|()| name));
             entries.push((key, name, placeholder::fill(r, value)));
         }
     }
@@ -70,7 +69,8 @@ pub fn read(r: &Reader, node: &Node, names: &mut Names) -> Read<Vec<Moment>> {
                 "",
             ));
         }
-        r.spend(key, chain.len() << 10)?;
+        // Following every chain takes quadratic time, so each link counts towards the scenario's limit.
+        chain.iter().try_for_each(|_| r.spend(key, 0))?;
         ranked.push((chain.len(), moment.clone()));
     }
     ranked.sort_by_key(|(rank, _)| *rank);

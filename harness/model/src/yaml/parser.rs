@@ -11,9 +11,16 @@ pub const DEEPEST: usize = 100;
 /// Keys and values in one file, with each alias counted as all that it stands for.
 const MOST_VALUES: usize = 200_000;
 const MOST_TEXT: usize = 16 << 20;
+/// The scanner reads all of a `[…]` before it gives the first event, too late for the other limits.
+const MOST_PUNCTUATION: usize = 400_000;
 
 /// The documents that are not empty.
 pub fn parse(log: &Log, start: &Place) -> Read<Vec<Node>> {
+    if start.source.text.bytes().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count() > MOST_PUNCTUATION
+    {
+        let cause = format!("the file has more than {MOST_PUNCTUATION} commas and opening brackets");
+        return Err(log.refuse(start, cause, ""));
+    }
     let events = Parser::new_from_str(&start.source.text);
     let mut builder = Builder { log, start, events, anchors: HashMap::new(), total: Size::default() };
     let mut documents = Vec::new();
@@ -177,6 +184,21 @@ impl<'a> Builder<'a> {
             {
                 let tab = near.moved_to(near.line, at + 1);
                 return self.log.refuse(&tab, "a tab indents this line", "YAML is indented with spaces");
+            }
+        }
+        for near in [place.line, place.line.saturating_sub(1).max(1)] {
+            let near = place.moved_to(near, 1);
+            let line = near.line_text();
+            if line.starts_with("```") {
+                return self.log.refuse(&near, "a Markdown code fence is not YAML", "remove this line");
+            }
+            if let Some((key, _)) = line.split_once(":\u{a0}") {
+                let space = near.moved_to(near.line, key.chars().count() + 2);
+                return self.log.refuse(
+                    &space,
+                    "a no-break space follows the colon",
+                    "use an ordinary space",
+                );
             }
         }
         if error.info().contains("recursion limit") {

@@ -1,4 +1,11 @@
 //! The tests of this crate, as one program so that they link once.
 
+mod cases;
+mod formats;
+mod input;
+mod language;
 mod project;
+mod properties;
+mod refusals;
+mod scaling;
 mod shipped;

@@ -76,10 +76,11 @@ impl<'a> Planner<'a> {
         all(actions.into_iter().zip(1..).map(|((default_title, action), hop)| {
             let moment = name.as_ref().map(|(at, name)| {
                 let name = if hop == 1 { name.clone() } else { format!("{name}.{hop}") };
-                self.names.define(r, at, &name);
-                self.names.define(r, at, &format!("{name}.done"));
-                name
+                self.names.define(r, at, &name)?;
+                self.names.define(r, at, &format!("{name}.done"))?;
+                Ok(name)
             });
+            let moment = moment.transpose()?;
             let deadline = match (&action, deadline) {
                 (Action::Soak(length), Some(deadline)) if deadline < *length => {
                     return Err(r.refuse(&item, "the deadline is shorter than the soak", ""));
