@@ -1,0 +1,10 @@
+//! Small built histories, put to `judge`.
+
+mod cases;
+mod counts;
+mod diagnosis;
+mod hold_checks;
+mod holds;
+mod latency;
+mod run;
+mod states;
