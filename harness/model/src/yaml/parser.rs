@@ -12,7 +12,7 @@ pub const DEEPEST: usize = 100;
 const MOST_VALUES: usize = 200_000;
 const MOST_TEXT: usize = 16 << 20;
 /// The scanner reads all of a `[…]` before it gives the first event, too late for the other limits.
-const MOST_PUNCTUATION: usize = 400_000;
+const MOST_PUNCTUATION: usize = 200_000;
 
 /// The documents that are not empty.
 pub fn parse(log: &Log, start: &Place) -> Read<Vec<Node>> {

@@ -60,7 +60,7 @@ fn files_past_the_limits_are_refused() {
     };
     let table = [
         ("#".repeat(5 << 20), "larger than 4 MiB"),
-        (format!("[{}]", "a,".repeat(1_000_000)), "more than 400000 commas"),
+        (format!("[{}]", "a,".repeat(1_000_000)), "more than 200000 commas"),
         ("[".repeat(100_000), "deeper than 100"),
         ("- ".repeat(100_000), "deeper than 100"),
         (chain(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1), 60), "more than 200000"),
