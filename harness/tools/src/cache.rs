@@ -96,6 +96,7 @@ impl Cache {
         let staging = Staging {
             folder: self.root.join(format!("{key}.partial")),
             entry: self.root.join(key),
+            kept: false,
             _lock: lock,
         };
         // A run that was killed leaves its folder behind.
@@ -129,6 +130,7 @@ impl Cache {
 pub struct Staging {
     folder: PathBuf,
     entry: PathBuf,
+    kept: bool,
     _lock: File,
 }
 
@@ -140,6 +142,11 @@ impl Staging {
 
     pub fn scratch(&self) -> PathBuf {
         self.folder.join("scratch")
+    }
+
+    /// Leaves the folders until the next install.
+    pub fn keep(mut self) {
+        self.kept = true;
     }
 
     pub async fn commit(self, programs: Vec<Program>, image: Option<String>) -> Result<(), Error> {
@@ -159,7 +166,9 @@ impl Staging {
 
 impl Drop for Staging {
     fn drop(&mut self) {
-        if let Err(error) = remove(&self.folder) {
+        if !self.kept
+            && let Err(error) = remove(&self.folder)
+        {
             tracing::debug!(%error, folder = ?self.folder, "left for the next install to remove");
         }
     }

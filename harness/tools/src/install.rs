@@ -68,7 +68,14 @@ impl Recipe {
             Lookup::Damaged => progress(&format!("{}: the cached copy is damaged", self.program)),
             Lookup::Absent => {}
         }
-        let image_digest = self.fill(&staging, cache, environment, progress).await?;
+        let image_digest = match self.fill(&staging, cache, environment, progress).await {
+            // The error shows a command to paste, which needs the sources.
+            Err(error @ Error::Go(go::Error::Build(_))) => {
+                staging.keep();
+                return Err(error);
+            }
+            other => other?,
+        };
         self.check(&staging).await?;
         staging.commit(self.programs(), image_digest).await?;
         self.cached(cache).await.ok_or(Error::Unstable)

@@ -83,7 +83,7 @@ impl Toolbox {
         if program == Program::HelmController && self.options.helm_controller == HelmController::Upstream {
             cures.push("accept the stand-in with --helm-controller auto");
         }
-        format!("To get it, {}, or give the path of your own {program}.", cures.join(", or "))
+        format!("To get it, {}, or use your own with --tool {program}=PATH.", cures.join(", or "))
     }
 
     fn cure_for(&self, source: Source) -> &'static str {

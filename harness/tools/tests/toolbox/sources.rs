@@ -21,6 +21,15 @@ async fn a_failed_client_is_shown_with_its_command_and_output() {
 }
 
 #[tokio::test]
+async fn the_command_of_a_failed_build_can_be_pasted() {
+    let machine = Machine::new();
+    machine.script("go", r#"test -f "$3/go.mod" -a -d "$GOTMPDIR" && exit 9"#);
+    let message = machine.ensure(&Options::default(), Program::HelmController).await.unwrap_err().to_string();
+    let line = message.lines().find_map(|line| line.trim().strip_prefix("$ ")).expect(&message);
+    assert_eq!(std::process::Command::new("sh").args(["-c", line]).status().unwrap().code(), Some(9));
+}
+
+#[tokio::test]
 async fn a_binary_of_another_version_is_refused() {
     let machine = Machine::new();
     machine.conda("", "0.0.1");
