@@ -1,0 +1,171 @@
+//! etcd, kube-apiserver and kube-controller-manager as processes.
+
+use std::net::Ipv4Addr;
+use std::path::Path;
+use std::time::Duration;
+
+use futures::FutureExt;
+use serde_json::json;
+use tokio::process::Command;
+use upgauge_api::Client;
+use upgauge_tools::Program;
+
+use super::network::EGRESS_SOCKET;
+use super::pki::Authority;
+use super::ports::Port;
+use crate::process::Process;
+use crate::{AUDIT_POLICY, Error, KUBECONFIG, LOGS, Setup, write};
+
+pub const AUDIT_LOG: &str = "audit.log";
+
+const START_DEADLINE: Duration = Duration::from_secs(90);
+const POLL: Duration = Duration::from_millis(25);
+
+/// These need real nodes or a cloud, or only cost time at start-up.
+const LEFT_OUT: &[&str] = &[
+    "certificatesigningrequest-approving-controller",
+    "certificatesigningrequest-cleaner-controller",
+    "certificatesigningrequest-signing-controller",
+    "horizontal-pod-autoscaler-controller",
+    "legacy-serviceaccount-token-cleaner-controller",
+    "node-lifecycle-controller",
+    "persistentvolume-attach-detach-controller",
+    "persistentvolume-expander-controller",
+    "taint-eviction-controller",
+    "ttl-controller",
+    "validatingadmissionpolicy-status-controller",
+];
+
+pub struct ControlPlane {
+    pub url: String,
+    /// In the order in which they started.
+    processes: Vec<Process>,
+    _ports: [Port; 3],
+}
+
+impl ControlPlane {
+    /// The programs run in the cluster's folder, so every path in their flags is relative to it.
+    pub async fn start(setup: &Setup, authority: &Authority) -> Result<Self, Error> {
+        let ports = [Port::reserve()?, Port::reserve()?, Port::reserve()?];
+        let [etcd, peer, api] = ports.each_ref().map(|port| port.number);
+        let mut plane = Self { url: address(api), processes: Vec::new(), _ports: ports };
+        write_files(&setup.dir, authority, &plane.url)?;
+
+        plane.spawn(setup, Program::Etcd, &etcd_flags(etcd, peer))?;
+        // An API server that finds no etcd waits a whole second before it looks again.
+        plane
+            .wait_until(async || tokio::net::TcpStream::connect((Ipv4Addr::LOCALHOST, etcd)).await.is_ok())
+            .await?;
+        plane.spawn(setup, Program::KubeApiserver, &api_server_flags(etcd, api))?;
+        let client = Client::from_kubeconfig(&setup.dir.join(KUBECONFIG), "upgauge").await?;
+        plane.wait_until(async || client.text("/readyz").await.is_ok()).await?;
+        plane.spawn(setup, Program::KubeControllerManager, &controller_manager_flags())?;
+        Ok(plane)
+    }
+
+    /// Resolves when any of the programs ends.
+    pub async fn exited(&self) -> Error {
+        let exits = self.processes.iter().map(|process| process.exited().boxed());
+        let (status, index, _) = futures::future::select_all(exits).await;
+        self.processes[index].failure(&format!("ended with {status}")).into()
+    }
+
+    pub async fn stop(&self) {
+        for process in self.processes.iter().rev() {
+            process.stop(Duration::ZERO).await;
+        }
+    }
+
+    fn spawn(&mut self, setup: &Setup, program: Program, flags: &str) -> Result<(), Error> {
+        let mut command = Command::new(setup.tools.path(program)?);
+        command.args(flags.split_whitespace()).current_dir(&setup.dir).env_clear();
+        // A webhook with no caBundle is checked against the system's roots, which are then ours alone.
+        command.env("SSL_CERT_FILE", "pki/ca.crt").env("SSL_CERT_DIR", "pki/none");
+        // Collecting garbage less often saves a good part of the start-up.
+        command.env("GOGC", "400");
+        let log = setup.dir.join(LOGS).join(format!("{}.log", program.name()));
+        self.processes.push(Process::start(command, &log)?);
+        Ok(())
+    }
+
+    /// Waits for the program that started last.
+    async fn wait_until(&self, ready: impl AsyncFn() -> bool) -> Result<(), Error> {
+        let polling = async {
+            while !ready().await {
+                tokio::time::sleep(POLL).await;
+            }
+        };
+        tokio::select! {
+            error = self.exited() => Err(error),
+            outcome = tokio::time::timeout(START_DEADLINE, polling) => outcome.map_err(|_| {
+                let last = &self.processes[self.processes.len() - 1];
+                last.failure(&format!("was not ready after {START_DEADLINE:?}")).into()
+            }),
+        }
+    }
+}
+
+fn address(port: u16) -> String {
+    format!("https://127.0.0.1:{port}")
+}
+
+fn write_files(dir: &Path, authority: &Authority, url: &str) -> Result<(), Error> {
+    let server = authority.issue("control-plane", "upgauge", &["127.0.0.1", "localhost"])?;
+    let tokens = rcgen::KeyPair::generate()?;
+    let egress = json!({
+        "apiVersion": "apiserver.k8s.io/v1beta1",
+        "kind": "EgressSelectorConfiguration",
+        "egressSelections": [{
+            "name": "cluster",
+            "connection": {"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": EGRESS_SOCKET}}},
+        }],
+    });
+    let files = [
+        ("pki/ca.crt", authority.pem()),
+        ("pki/server.crt", server.certificate.pem()),
+        ("pki/server.key", server.key.serialize_pem()),
+        ("pki/tokens.key", tokens.serialize_pem()),
+        ("pki/tokens.pub", tokens.public_key_pem()),
+        ("pki/manager.kubeconfig", authority.kubeconfig(url, "system:kube-controller-manager", "upgauge")?),
+        (KUBECONFIG, authority.kubeconfig(url, "upgauge", "system:masters")?),
+        ("audit-policy.yaml", AUDIT_POLICY.to_owned()),
+        ("egress.json", egress.to_string()),
+    ];
+    files.iter().try_for_each(|(name, content)| write(&dir.join(name), content))
+}
+
+/// A single member elects itself after one election timeout, so that is kept short.
+fn etcd_flags(client: u16, peer: u16) -> String {
+    let (client, peer) = (address(client), address(peer));
+    format!(
+        "--data-dir=etcd --unsafe-no-fsync --logger=zap --heartbeat-interval=20 --election-timeout=100
+         --listen-client-urls={client} --advertise-client-urls={client}
+         --listen-peer-urls={peer} --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}
+         --client-cert-auth --trusted-ca-file=pki/ca.crt --cert-file=pki/server.crt --key-file=pki/server.key
+         --peer-client-cert-auth --peer-trusted-ca-file=pki/ca.crt
+         --peer-cert-file=pki/server.crt --peer-key-file=pki/server.key"
+    )
+}
+
+fn api_server_flags(etcd: u16, port: u16) -> String {
+    let etcd = address(etcd);
+    format!(
+        "--bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={port} --endpoint-reconciler-type=none
+         --tls-cert-file=pki/server.crt --tls-private-key-file=pki/server.key --client-ca-file=pki/ca.crt
+         --etcd-servers={etcd} --etcd-cafile=pki/ca.crt --etcd-certfile=pki/server.crt --etcd-keyfile=pki/server.key
+         --authorization-mode=RBAC --anonymous-auth=false --allow-privileged --profiling=false
+         --service-account-issuer=https://kubernetes.default.svc
+         --service-account-key-file=pki/tokens.pub --service-account-signing-key-file=pki/tokens.key
+         --service-cluster-ip-range=10.96.0.0/16 --egress-selector-config-file=egress.json
+         --audit-policy-file=audit-policy.yaml --audit-log-path={AUDIT_LOG} --audit-log-maxsize=1000000"
+    )
+}
+
+fn controller_manager_flags() -> String {
+    let left_out: String = LEFT_OUT.iter().map(|name| format!(",-{name}")).collect();
+    format!(
+        "--kubeconfig=pki/manager.kubeconfig --secure-port=0 --leader-elect=false --controllers=*{left_out}
+         --use-service-account-credentials --service-account-private-key-file=pki/tokens.key --root-ca-file=pki/ca.crt
+         --kube-api-qps=500 --kube-api-burst=1000 --flex-volume-plugin-dir=flex"
+    )
+}

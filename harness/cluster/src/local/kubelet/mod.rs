@@ -1,0 +1,179 @@
+//! A small kubelet, which is its own scheduler. A pod whose image is mapped to a program runs as a process.
+//! Any other pod is simulated: it only gets the status that it would have.
+
+mod launch;
+mod life;
+mod status;
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures::stream::BoxStream;
+use nix::sys::signal::Signal;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use upgauge_api::resource::{NODE, POD};
+use upgauge_api::{Client, Mirror};
+use upgauge_model::object::{Key, text};
+use upgauge_model::plan::PodBehaviour;
+use upgauge_model::selector::Selector;
+
+use super::lock;
+use super::network::Network;
+use super::pki::Authority;
+use crate::process::Process;
+use crate::{Error, Image, Setup, Sink, io, tail};
+
+const NODE_NAME: &str = "upgauge";
+/// For a probe or a scrape.
+const HTTP_DEADLINE: Duration = Duration::from_secs(5);
+
+pub struct Kubelet {
+    client: Client,
+    mirror: Arc<Mirror>,
+    network: Arc<Network>,
+    http: reqwest::Client,
+    dir: PathBuf,
+    server: String,
+    authority: String,
+    time_scale: f64,
+    sink: Sink,
+    images: Mutex<Vec<Image>>,
+    rules: watch::Sender<Vec<Rule>>,
+    /// Every run of a container, by pod UID, in the order of their starts.
+    processes: Mutex<HashMap<String, Vec<Arc<Process>>>>,
+}
+
+struct Rule {
+    pods: Selector,
+    behaviour: PodBehaviour,
+    /// The UIDs of the pods that were there before a rule that is not for them.
+    exempt: HashSet<String>,
+}
+
+impl Kubelet {
+    pub async fn register(
+        setup: &Setup,
+        client: Client,
+        mirror: Arc<Mirror>,
+        network: Arc<Network>,
+        authority: &Authority,
+        server: &str,
+    ) -> Result<Arc<Self>, Error> {
+        let labels = json!({"kubernetes.io/hostname": NODE_NAME, "kubernetes.io/os": "linux"});
+        let node =
+            json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": NODE_NAME, "labels": labels}});
+        let node = client.apply(&NODE, &node).await?;
+        let ready = upgauge_api::condition(&node, "Ready", "True", "KubeletReady", "upgauge's kubelet");
+        client.merge_status(&NODE, &node, &json!({"conditions": [ready]})).await?;
+        // Admission taints a new node, and the controller that would lift that does not run.
+        client.merge(&NODE, &node, &json!({"spec": {"taints": null}})).await?;
+        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(HTTP_DEADLINE).build();
+        Ok(Arc::new(Self {
+            client,
+            mirror,
+            network,
+            http: http.map_err(|error| Error::Other(format!("cannot make an HTTP client: {error}")))?,
+            dir: setup.dir.clone(),
+            server: server.to_owned(),
+            authority: authority.pem(),
+            time_scale: setup.time_scale,
+            sink: setup.sink.clone(),
+            images: Mutex::default(),
+            rules: watch::Sender::default(),
+            processes: Mutex::default(),
+        }))
+    }
+
+    /// Hands each pod's changes to a task of its own, whose channel closes when the pod is gone.
+    pub async fn run(self: Arc<Self>) {
+        let mut changes = self.mirror.subscribe();
+        let mut lives: JoinSet<()> = JoinSet::new();
+        let mut pods: HashMap<String, watch::Sender<Arc<Value>>> = HashMap::new();
+        loop {
+            let mut gone = std::mem::take(&mut pods);
+            for pod in changes.borrow_and_update().all(&POD) {
+                if pod["spec"]["schedulerName"] != "default-scheduler" {
+                    continue;
+                }
+                let uid = text(pod, "/metadata/uid");
+                let (uid, sender) = gone.remove_entry(uid).unwrap_or_else(|| {
+                    let (sender, receiver) = watch::channel(pod.clone());
+                    lives.spawn(life::live(self.clone(), receiver));
+                    (uid.to_owned(), sender)
+                });
+                sender.send_if_modified(|known| !Arc::ptr_eq(&std::mem::replace(known, pod.clone()), pod));
+                pods.insert(uid, sender);
+            }
+            drop(gone);
+            while lives.try_join_next().is_some() {}
+            if changes.changed().await.is_err() {
+                return;
+            }
+        }
+    }
+
+    pub async fn stop(&self) {
+        let all: Vec<Arc<Process>> = lock(&self.processes).values().flatten().cloned().collect();
+        futures::future::join_all(all.iter().map(|process| process.stop(Duration::ZERO))).await;
+    }
+
+    pub fn map_image(&self, image: Image) {
+        lock(&self.images).push(image);
+    }
+
+    pub fn simulate(&self, pods: Selector, behaviour: PodBehaviour, existing: bool) {
+        let uid = |pod: &Arc<Value>| text(pod, "/metadata/uid").to_owned();
+        let exempt = self.mirror.read(|seen| seen.select(&pods).filter(|_| !existing).map(uid).collect());
+        self.rules.send_modify(|rules| rules.push(Rule { pods, behaviour, exempt }));
+    }
+
+    pub fn set_paused(&self, pod: &Value, paused: bool) -> Result<(), Error> {
+        let processes = self.processes_of(pod);
+        if paused && processes.is_empty() {
+            return Err(no_process(pod));
+        }
+        processes
+            .iter()
+            .for_each(|process| process.signal(if paused { Signal::SIGSTOP } else { Signal::SIGCONT }));
+        Ok(())
+    }
+
+    pub fn logs(&self, pod: &Value) -> Result<BoxStream<'static, std::io::Result<String>>, Error> {
+        let restarts = pod["status"]["containerStatuses"][0]["restartCount"].as_u64().unwrap_or(0);
+        let log = launch::log_path(self, pod, text(pod, "/spec/containers/0/name"), restarts);
+        let process = self
+            .processes_of(pod)
+            .into_iter()
+            .find(|process| process.log() == log)
+            .ok_or_else(|| no_process(pod))?;
+        tail::lines(&log, process.exited()).map_err(io(format!("read {}", log.display())))
+    }
+
+    /// A GET on a container port that the pod's mapping has put on loopback.
+    pub async fn get(&self, pod: &Value, port: &str, path: &str) -> Result<String, Error> {
+        let failed = |cause: String| {
+            Error::Other(format!("cannot get {path} from port {port} of {}: {cause}", Key::of(pod)))
+        };
+        let number =
+            self.network.port(pod, port).ok_or_else(|| failed("no override uses that port".to_owned()))?;
+        let request = self.http.get(format!("http://127.0.0.1:{number}/{}", path.trim_start_matches('/')));
+        let page = async { request.send().await?.error_for_status()?.text().await };
+        page.await.map_err(|error| failed(error.to_string()))
+    }
+
+    fn processes_of(&self, pod: &Value) -> Vec<Arc<Process>> {
+        lock(&self.processes).get(text(pod, "/metadata/uid")).cloned().unwrap_or_default()
+    }
+
+    fn image_of(&self, container: &Value) -> Option<Image> {
+        lock(&self.images).iter().find(|image| image.mapping.matches(text(container, "/image"))).cloned()
+    }
+}
+
+fn no_process(pod: &Value) -> Error {
+    Error::Other(format!("{} is simulated, and has no process", Key::of(pod)))
+}

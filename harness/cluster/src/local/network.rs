@@ -1,0 +1,185 @@
+//! Services, without a pod network: every connection to one ends on loopback or is refused.
+//!
+//! The API server reaches webhooks and aggregated APIs by their cluster IPs, which on this machine would be
+//! somebody else's addresses. Its egress therefore goes through a socket of ours.
+
+use std::collections::HashMap;
+use std::net::Ipv4Addr;
+use std::os::fd::AsRawFd;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
+use tokio::task::JoinSet;
+use upgauge_api::resource::{POD, SERVICE};
+use upgauge_api::{Mirror, Objects};
+use upgauge_model::component::{Component, Fidelity};
+use upgauge_model::object::{is_true, items, text};
+use upgauge_model::recording::Event;
+use upgauge_model::selector::Selector;
+
+use super::lock;
+use super::pki::Authority;
+use super::ports::Port;
+use super::webhook::Webhook;
+use crate::{Error, Sink, io};
+
+pub const EGRESS_SOCKET: &str = "egress.sock";
+
+/// A Service's namespace and name.
+type ServiceName = (String, String);
+
+pub struct Network {
+    mirror: Arc<Mirror>,
+    authority: Arc<Authority>,
+    sink: Sink,
+    /// By pod UID and container port.
+    ports: Mutex<HashMap<(String, String), Port>>,
+    webhooks: Mutex<HashMap<ServiceName, Webhook>>,
+    forwarders: Mutex<(HashMap<(ServiceName, u64), u16>, JoinSet<()>)>,
+}
+
+enum Backend {
+    Process(u16),
+    Webhook(Webhook),
+}
+
+pub fn egress_socket(dir: &Path) -> Result<UnixListener, Error> {
+    // A socket's path may have about 100 bytes, which the folder's own could exceed.
+    let bind =
+        |dir: std::fs::File| UnixListener::bind(format!("/proc/self/fd/{}/{EGRESS_SOCKET}", dir.as_raw_fd()));
+    std::fs::File::open(dir).and_then(bind).map_err(io("listen for the API server's egress"))
+}
+
+impl Network {
+    pub fn new(mirror: Arc<Mirror>, authority: Arc<Authority>, sink: Sink) -> Self {
+        Self {
+            mirror,
+            authority,
+            sink,
+            ports: Mutex::default(),
+            webhooks: Mutex::default(),
+            forwarders: Mutex::default(),
+        }
+    }
+
+    /// Gives a pod's container port, by name or number, its loopback port.
+    pub fn assign_port(&self, pod: &Value, port: &str) -> Result<u16, Error> {
+        if let Some(assigned) = self.port(pod, port) {
+            return Ok(assigned);
+        }
+        let reserved = Port::reserve()?;
+        Ok(lock(&self.ports).entry(port_key(pod, port)).or_insert(reserved).number)
+    }
+
+    pub fn port(&self, pod: &Value, port: &str) -> Option<u16> {
+        lock(&self.ports).get(&port_key(pod, port)).map(|port| port.number)
+    }
+
+    pub fn release_ports(&self, uid: &str) {
+        lock(&self.ports).retain(|(owner, _), _| owner != uid);
+    }
+
+    pub fn simulate_webhook(&self, namespace: &str, service: &str) -> Result<(), Error> {
+        let webhook = Webhook::new(&self.authority, &format!("{service}.{namespace}.svc"))?;
+        lock(&self.webhooks).insert((namespace.to_owned(), service.to_owned()), webhook);
+        (self.sink)(Event::Component(Component::built_in(
+            &format!("webhook {namespace}/{service}"),
+            Fidelity::Simulated,
+        )));
+        Ok(())
+    }
+
+    /// A loopback port that leads to a Service, whichever pod is behind it at the time.
+    pub fn forward(self: &Arc<Self>, service: ServiceName, port: u64) -> Result<u16, Error> {
+        let (known, tasks) = &mut *lock(&self.forwarders);
+        if let Some(number) = known.get(&(service.clone(), port)) {
+            return Ok(*number);
+        }
+        let listen = || -> std::io::Result<(u16, TcpListener)> {
+            let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+            listener.set_nonblocking(true)?;
+            Ok((listener.local_addr()?.port(), TcpListener::from_std(listener)?))
+        };
+        let (number, listener) = listen().map_err(io("listen on loopback"))?;
+        known.insert((service.clone(), port), number);
+        let network = Arc::downgrade(self);
+        tasks.spawn(async move {
+            while let (Ok((stream, _)), Some(network)) = (listener.accept().await, network.upgrade()) {
+                let backend = network
+                    .mirror
+                    .read(|seen| network.backend(seen, seen.get(&SERVICE, &service.0, &service.1)?, port));
+                tokio::spawn(async move { backend?.carry(stream).await.ok() });
+            }
+        });
+        Ok(number)
+    }
+
+    pub async fn carry_egress(self: Arc<Self>, listener: UnixListener) {
+        while let Ok((stream, _)) = listener.accept().await {
+            tokio::spawn(self.clone().answer_connect(stream));
+        }
+    }
+
+    /// The server's side of HTTP CONNECT.
+    async fn answer_connect(self: Arc<Self>, stream: UnixStream) -> std::io::Result<()> {
+        let mut stream = BufReader::new(stream);
+        let mut request = String::new();
+        while stream.read_line(&mut request).await? > "\r\n".len() {}
+        let target = request.split_whitespace().nth(1).and_then(|target| target.rsplit_once(':'));
+        let backend = target.and_then(|(address, port)| {
+            self.mirror.read(|seen| {
+                let service = seen.all(&SERVICE).find(|service| service["spec"]["clusterIP"] == address)?;
+                self.backend(seen, service, port.parse().ok()?)
+            })
+        });
+        let Some(backend) = backend else {
+            return stream.write_all(b"HTTP/1.1 503 connection refused\r\n\r\n").await;
+        };
+        stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
+        backend.carry(stream).await
+    }
+
+    fn backend(&self, seen: &Objects, service: &Value, port: u64) -> Option<Backend> {
+        let name =
+            (text(service, "/metadata/namespace").to_owned(), text(service, "/metadata/name").to_owned());
+        let labels = serde_json::from_value(service["spec"]["selector"].clone()).ok()?;
+        let pods = Selector { namespace: Some(name.0.clone()), labels, ..Selector::all("", &POD.kind) };
+        let pod = seen
+            .select(&pods)
+            .find(|pod| is_true(pod, "Ready") && pod["metadata"]["deletionTimestamp"].is_null())?;
+        if let Some(webhook) = lock(&self.webhooks).get(&name) {
+            return Some(Backend::Webhook(webhook.clone()));
+        }
+        let target =
+            &items(service, "/spec/ports").iter().find(|offered| offered["port"] == port)?["targetPort"];
+        self.port(pod, &name_or_number(target)).map(Backend::Process)
+    }
+}
+
+impl Backend {
+    async fn carry(self, mut stream: impl AsyncRead + AsyncWrite + Unpin) -> std::io::Result<()> {
+        match self {
+            Self::Webhook(webhook) => webhook.serve(stream).await,
+            Self::Process(port) => {
+                let mut process = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
+                tokio::io::copy_bidirectional(&mut stream, &mut process).await.map(drop)
+            }
+        }
+    }
+}
+
+pub fn name_or_number(port: &Value) -> String {
+    port.as_str().map_or_else(|| port.to_string(), str::to_owned)
+}
+
+/// A named port is known by its number, so that both spellings lead to one loopback port.
+fn port_key(pod: &Value, port: &str) -> (String, String) {
+    let mut declared = items(pod, "/spec/containers").iter().flat_map(|container| items(container, "/ports"));
+    let number = declared
+        .find(|declared| declared["name"] == port)
+        .map(|declared| declared["containerPort"].to_string());
+    (text(pod, "/metadata/uid").to_owned(), number.unwrap_or_else(|| port.to_owned()))
+}
