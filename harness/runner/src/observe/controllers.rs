@@ -1,0 +1,161 @@
+//! Follows the log and the metrics of every helm-controller process, from its start to its end.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::stream::FuturesUnordered;
+use futures::{StreamExt, TryStreamExt};
+use serde_json::Value;
+use upgauge_api::resource::POD;
+use upgauge_cluster::{Cluster, flux};
+use upgauge_model::Seconds;
+use upgauge_model::object::{label, text};
+use upgauge_model::recording::{Event, LogLine, Reconciles, Source};
+
+use super::{Finish, metrics};
+use crate::recorder::Recorder;
+
+const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
+/// Scrapes are spaced by the size of the page, so that they cost the same share of a core at any size.
+const BYTES_A_SECOND: f64 = 600_000.0;
+/// A scrape that is later than its interval by this much leaves a gap.
+const MISSED: Seconds = 1.5;
+/// How long a log is still read after the last scrape. It is more than the delay in following one.
+const LOG_DRAIN: Duration = Duration::from_millis(100);
+
+pub async fn observe(cluster: Arc<Cluster>, recorder: Arc<Recorder>, finish: Finish) {
+    let mut seen = recorder.subscribe();
+    let mut known: HashSet<String> = HashSet::new();
+    let mut followed = FuturesUnordered::new();
+    loop {
+        for pod in seen.borrow_and_update().objects.all(&POD).filter(|pod| runs_helm_controller(pod)) {
+            let id = format!(
+                "{}#{}",
+                text(pod, "/metadata/name"),
+                pod["status"]["containerStatuses"][0]["restartCount"]
+            );
+            if known.insert(id.clone()) {
+                followed.push(
+                    Process { cluster: &cluster, recorder: &recorder, pod: pod.clone(), id }
+                        .follow(finish.clone()),
+                );
+            }
+        }
+        tokio::select! {
+            _ = seen.changed() => {}
+            Some(()) = followed.next() => {}
+            () = finish.clone().asked() => return followed.collect().await,
+        }
+    }
+}
+
+fn runs_helm_controller(pod: &Value) -> bool {
+    label(pod, "app").is_some_and(|app| app.starts_with("helm-controller"))
+        && pod["status"]["containerStatuses"][0]["state"]["running"].is_object()
+}
+
+struct Process<'a> {
+    cluster: &'a Cluster,
+    recorder: &'a Recorder,
+    pod: Arc<Value>,
+    id: String,
+}
+
+/// What the last scrape that worked left behind.
+#[derive(Default)]
+struct Last {
+    at: Option<Seconds>,
+    interval: Duration,
+    totals: BTreeMap<String, Reconciles>,
+    error: Option<String>,
+}
+
+impl Process<'_> {
+    async fn follow(self, finish: Finish) {
+        let controller = label(&self.pod, "app").unwrap_or_default().to_owned();
+        self.recorder.record(Event::ProcessStarted { process: self.id.clone(), controller });
+        let mut last = Last::default();
+        let scraping = async {
+            loop {
+                self.scrape(&mut last).await;
+                if tokio::time::timeout(last.interval.max(SHORTEST_INTERVAL), finish.clone().asked())
+                    .await
+                    .is_ok()
+                {
+                    self.scrape(&mut last).await;
+                    return tokio::time::sleep(LOG_DRAIN).await;
+                }
+            }
+        };
+        // The log ends when the process does.
+        let ended = tokio::select! { () = self.read_log() => true, () = scraping => false };
+        self.note_gap(&mut last);
+        if ended {
+            self.recorder.record(Event::ProcessEnded { process: self.id.clone() });
+            self.recorder.set_workers(text(&self.pod, "/metadata/name"), None);
+        }
+    }
+
+    async fn read_log(&self) {
+        let mut read_until = self.recorder.now();
+        let read = async {
+            let mut lines = self.cluster.logs(&self.pod).await.map_err(std::io::Error::other)?;
+            while let Some(line) = lines.try_next().await? {
+                if let Some(line) = self.parse(&line) {
+                    read_until = line.at;
+                    self.recorder.record(Event::Log(line));
+                }
+            }
+            std::io::Result::Ok(())
+        };
+        if let Err(error) = read.await {
+            self.recorder.lose(Source::Logs { process: self.id.clone() }, read_until, &error.to_string());
+        }
+    }
+
+    fn parse(&self, line: &str) -> Option<LogLine> {
+        let line: Value = serde_json::from_str(line).ok()?;
+        Some(LogLine {
+            process: self.id.clone(),
+            at: self.recorder.place(line["ts"].as_str()?),
+            release: format!("{}/{}", line["namespace"].as_str()?, line["name"].as_str()?),
+            reconcile: line["reconcileID"].as_str()?.to_owned(),
+            message: self.recorder.scrub(line["msg"].as_str()?),
+            error: line["error"].as_str().map(|error| self.recorder.scrub(error)),
+            unsupported_field: line["unsupportedField"].as_str().map(str::to_owned),
+        })
+    }
+
+    async fn scrape(&self, last: &mut Last) {
+        let asked = self.recorder.now();
+        let page = match self.cluster.metrics(&self.pod, flux::METRICS_PORT).await {
+            Ok(page) => page,
+            Err(error) => return last.error = Some(error.to_string()),
+        };
+        let Some(mut scrape) = metrics::parse(&page) else { return };
+        self.note_gap(last);
+        let totals = scrape.reconciles.clone();
+        scrape.reconciles.retain(|release, total| last.totals.get(release) != Some(total));
+        (scrape.process, scrape.asked) = (self.id.clone(), asked);
+        let workers = (scrape.active_workers, scrape.max_workers);
+        self.recorder.record(Event::Scrape(scrape));
+        self.recorder.set_workers(text(&self.pod, "/metadata/name"), Some(workers));
+        let interval = Duration::from_secs_f64(page.len() as f64 / BYTES_A_SECOND);
+        *last = Last { at: Some(self.recorder.now()), interval, totals, error: None };
+    }
+
+    fn note_gap(&self, last: &mut Last) {
+        if let Some(from) =
+            last.at.filter(|at| self.recorder.now() - at > last.interval.as_secs_f64() + MISSED)
+        {
+            let reason =
+                last.error.take().unwrap_or_else(|| "the metrics endpoint was slow to answer".to_owned());
+            self.recorder.record(Event::Gap {
+                source: Source::Metrics { process: self.id.clone() },
+                from,
+                reason,
+            });
+        }
+    }
+}

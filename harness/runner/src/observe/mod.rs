@@ -1,0 +1,86 @@
+//! The tasks that feed the recorder.
+
+mod audit;
+mod controllers;
+mod metrics;
+mod watches;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use upgauge_cluster::Cluster;
+use upgauge_model::Seconds;
+use upgauge_model::plan::CasePlan;
+use upgauge_model::recording::{Event, Source};
+
+pub use self::watches::is_watched;
+use crate::recorder::Recorder;
+use crate::steps::Error;
+
+const HEARTBEAT: Duration = Duration::from_millis(100);
+/// A heartbeat that is this late means that nothing was observed on time.
+const STALL: Seconds = 1.0;
+/// For the last scrape, and the last lines of the logs.
+const FINISH_DEADLINE: Duration = Duration::from_secs(3);
+
+/// Tells an observer to read its source one last time.
+#[derive(Clone)]
+struct Finish(watch::Receiver<bool>);
+
+impl Finish {
+    async fn asked(mut self) {
+        let _ = self.0.wait_for(|finish| *finish).await;
+    }
+}
+
+#[derive(Default)]
+pub struct Observers {
+    finish: watch::Sender<bool>,
+    tasks: JoinSet<()>,
+}
+
+impl Observers {
+    pub async fn start(
+        &mut self,
+        cluster: &Arc<Cluster>,
+        recorder: &Arc<Recorder>,
+        plan: &CasePlan,
+    ) -> Result<(), Error> {
+        let finish = Finish(self.finish.subscribe());
+        self.tasks.spawn(watches::start(cluster.client(), recorder, plan, finish.clone()).await?);
+        self.tasks.spawn(controllers::observe(cluster.clone(), recorder.clone(), finish.clone()));
+        self.tasks.spawn(audit::observe(cluster.audit_log(), recorder.clone(), finish.clone()));
+        self.tasks.spawn(heartbeat(recorder.clone(), finish));
+        Ok(())
+    }
+
+    /// Returns when no observer holds the cluster any more.
+    pub async fn finish(mut self) {
+        self.finish.send_replace(true);
+        let _ =
+            tokio::time::timeout(FINISH_DEADLINE, async { while self.tasks.join_next().await.is_some() {} })
+                .await;
+        self.tasks.shutdown().await;
+    }
+}
+
+async fn heartbeat(recorder: Arc<Recorder>, finish: Finish) {
+    let mut from = recorder.now();
+    loop {
+        let finished = tokio::time::timeout(HEARTBEAT, finish.clone().asked()).await.is_ok();
+        let now = recorder.now();
+        if now - from > STALL {
+            let reason = format!(
+                "upgauge did not run for {:.1} s: it was paused, or the machine is starved",
+                now - from
+            );
+            recorder.record(Event::Gap { source: Source::Recorder, from, reason });
+        }
+        if finished {
+            return;
+        }
+        from = now;
+    }
+}

@@ -1,0 +1,277 @@
+//! Writes the recording, and keeps the latest state of what is in it for steps to wait on.
+
+mod redact;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use serde_json::Value;
+use tokio::sync::watch;
+use upgauge_api::{Change, Objects, Resource};
+use upgauge_model::Seconds;
+use upgauge_model::component::Component;
+use upgauge_model::object::{Key, text};
+use upgauge_model::recording::{Ending, Entry, Event, Header, Source};
+
+use self::redact::Redactor;
+
+pub struct Recorder {
+    started: Instant,
+    journal: Mutex<Journal>,
+    redactor: Mutex<Redactor>,
+    failed: watch::Sender<bool>,
+    seen: watch::Sender<Seen>,
+}
+
+/// What steps see is what checks will see: redacted, and only once it is recorded.
+#[derive(Default)]
+pub struct Seen {
+    pub objects: Objects,
+    /// The kinds that are watched.
+    pub resources: Vec<Resource>,
+    /// The highest resourceVersion, by group and kind.
+    versions: BTreeMap<(String, String), u64>,
+    /// Busy and all workers at the last scrape, by pod name.
+    pub workers: BTreeMap<String, (u32, u32)>,
+}
+
+struct Journal {
+    /// Unset once the recording has ended.
+    file: Option<File>,
+    error: Option<std::io::Error>,
+    components: Vec<Component>,
+    /// The sources that are not being observed, since when, and why.
+    lost: Vec<(Source, Seconds, String)>,
+}
+
+impl Seen {
+    /// Whether the watch has got as far as this state of an object.
+    pub fn has_reached(&self, object: &Value) -> bool {
+        let key = Key::of(object);
+        self.versions.get(&(key.group, key.kind)).is_some_and(|reached| *reached >= version(object))
+    }
+}
+
+fn version(object: &Value) -> u64 {
+    text(object, "/metadata/resourceVersion").parse().unwrap_or(0)
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Recorder {
+    /// Never replaces a recording.
+    pub fn create(path: &Path, header: Header) -> std::io::Result<Self> {
+        path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        let journal = Journal {
+            file: Some(File::create_new(path)?),
+            error: None,
+            components: Vec::new(),
+            lost: Vec::new(),
+        };
+        let recorder = Self {
+            started: Instant::now(),
+            journal: Mutex::new(journal),
+            redactor: Mutex::default(),
+            failed: watch::Sender::default(),
+            seen: watch::Sender::default(),
+        };
+        recorder.record(Event::Header(Box::new(header)));
+        Ok(recorder)
+    }
+
+    /// The recording's clock, to the microsecond.
+    pub fn now(&self) -> Seconds {
+        self.started.elapsed().as_micros() as f64 / 1e6
+    }
+
+    /// Places another process's timestamp on the recording's clock. Going by its age, not by an offset taken
+    /// at the start, means that a jump of the wall clock misplaces only the lines that are in flight.
+    pub fn place(&self, timestamp: &str) -> Seconds {
+        let age = timestamp
+            .parse::<jiff::Timestamp>()
+            .map_or(0.0, |then| then.duration_until(jiff::Timestamp::now()).as_secs_f64());
+        ((self.now() - age.max(0.0)).max(0.0) * 1e6).round() / 1e6
+    }
+
+    /// Each entry is one write, so that a recording can be read however its run ends.
+    pub fn record(&self, event: Event) {
+        let journal = &mut *lock(&self.journal);
+        if let Event::Component(component) = &event {
+            if journal.components.contains(component) {
+                return;
+            }
+            journal.components.push(component.clone());
+        }
+        let Some(file) = &mut journal.file else { return };
+        let written = serde_json::to_vec(&Entry { t: self.now(), event })
+            .map_err(std::io::Error::other)
+            .and_then(|mut line| {
+                line.push(b'\n');
+                file.write_all(&line)
+            });
+        if let Err(error) = written {
+            (journal.file, journal.error) = (None, Some(error));
+            self.failed.send_replace(true);
+        }
+    }
+
+    /// Records what a watch brought.
+    pub fn observe(&self, resource: &Resource, change: Change) {
+        let (group, kind) = (resource.group().to_owned(), resource.kind.to_string());
+        let source = || Source::Watch { group: group.clone(), kind: kind.clone() };
+        let redact = |object: Value| lock(&self.redactor).object(object);
+        let (change, reached) = match change {
+            Change::Lost(reason) => return self.lose(source(), self.now(), &reason),
+            Change::Applied(object) => {
+                let (reached, object) = (version(&object), redact(object));
+                self.record(Event::Object(object.clone()));
+                (Change::Applied(object), reached)
+            }
+            Change::Deleted(object) => {
+                let (reached, object) = (version(&object), redact(object));
+                self.record(Event::Deleted(object.clone()));
+                (Change::Deleted(object), reached)
+            }
+            Change::Listed(objects) => {
+                let objects: Vec<Value> = objects.into_iter().map(redact).collect();
+                self.record_list(resource, &objects);
+                self.regain(&source());
+                let reached = objects.iter().map(version).max().unwrap_or(0);
+                (Change::Listed(objects), reached)
+            }
+        };
+        self.seen.send_modify(|seen| {
+            if !seen.objects.knows(resource) {
+                seen.resources.push(resource.clone());
+            }
+            seen.objects.update(resource, change);
+            let highest = seen.versions.entry((group, kind)).or_default();
+            *highest = reached.max(*highest);
+        });
+    }
+
+    /// Records how a list differs from what was known.
+    fn record_list(&self, resource: &Resource, objects: &[Value]) {
+        let seen = self.seen.borrow();
+        let listed: BTreeMap<Key, &Value> = objects.iter().map(|object| (Key::of(object), object)).collect();
+        for old in seen.objects.all(resource) {
+            if listed.get(&Key::of(old)).is_none_or(|new| new["metadata"]["uid"] != old["metadata"]["uid"]) {
+                self.record(Event::Deleted(Value::clone(old)));
+            }
+        }
+        for (key, new) in listed {
+            if seen.objects.by_key(&key).is_none_or(|old| version(old) != version(new)) {
+                self.record(Event::Object(new.clone()));
+            }
+        }
+        if !seen.objects.knows(resource) {
+            let (group, kind) = (resource.group().to_owned(), resource.kind.to_string());
+            self.record(Event::Watching { group, kind, resource: resource.plural.to_string() });
+        }
+    }
+
+    /// Opens a gap, which is written when the source is regained or the recording ends.
+    pub fn lose(&self, source: Source, from: Seconds, reason: &str) {
+        let reason = self.scrub(reason);
+        let lost = &mut lock(&self.journal).lost;
+        if !lost.iter().any(|(known, ..)| *known == source) {
+            lost.push((source, from, reason));
+        }
+    }
+
+    fn regain(&self, source: &Source) {
+        let gaps: Vec<_> = lock(&self.journal).lost.extract_if(.., |(known, ..)| known == source).collect();
+        gaps.into_iter().for_each(|(source, from, reason)| self.record(Event::Gap { source, from, reason }));
+    }
+
+    pub fn set_workers(&self, pod: &str, workers: Option<(u32, u32)>) {
+        self.seen.send_if_modified(|seen| match workers {
+            Some(workers) => seen.workers.insert(pod.to_owned(), workers) != Some(workers),
+            None => seen.workers.remove(pod).is_some(),
+        });
+    }
+
+    pub fn subscribe(&self) -> watch::Receiver<Seen> {
+        self.seen.subscribe()
+    }
+
+    /// Notes the values of a Secret that is about to be applied. Any other object is ignored.
+    pub fn learn_secrets(&self, object: &Value) {
+        lock(&self.redactor).learn(object);
+    }
+
+    /// Takes the known Secret values out of free text.
+    pub fn scrub(&self, text: &str) -> String {
+        lock(&self.redactor).text(text)
+    }
+
+    /// Resolves when a write has failed.
+    pub async fn failed(&self) {
+        let _ = self.failed.subscribe().wait_for(|failed| *failed).await;
+    }
+
+    pub fn end(&self, ending: Ending) -> std::io::Result<()> {
+        let open: Vec<Source> = lock(&self.journal).lost.iter().map(|(source, ..)| source.clone()).collect();
+        open.iter().for_each(|source| self.regain(source));
+        self.record(Event::End(match ending {
+            Ending::Broke(why) => Ending::Broke(self.scrub(&why)),
+            Ending::StepFailed(why) => Ending::StepFailed(self.scrub(&why)),
+            other => other,
+        }));
+        let mut journal = lock(&self.journal);
+        journal.file = None;
+        journal.error.take().map_or(Ok(()), Err)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use upgauge_api::resource::POD;
+    use upgauge_model::recording::Recording;
+
+    use super::*;
+
+    fn pod(name: &str, version: u32) -> Value {
+        json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "uid": name, "resourceVersion": version.to_string()}})
+    }
+
+    fn recorded(changes: Vec<Change>) -> Vec<String> {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("recording.jsonl");
+        let recorder = Recorder::create(&path, Header::default()).unwrap();
+        changes.into_iter().for_each(|change| recorder.observe(&POD, change));
+        recorder.end(Ending::Completed).unwrap();
+        assert!(Recorder::create(&path, Header::default()).is_err(), "a recording is never replaced");
+        let entries = Recording::read(std::fs::read(path).unwrap().as_slice()).unwrap().entries;
+        let describe = |entry: Entry| match entry.event {
+            Event::Object(object) => format!("+{}", text(&object, "/metadata/name")),
+            Event::Deleted(object) => format!("-{}", text(&object, "/metadata/name")),
+            Event::Gap { reason, .. } => format!("gap: {reason}"),
+            Event::Watching { resource, .. } => format!("watching {resource}"),
+            other => format!("{other:?}"),
+        };
+        entries.into_iter().map(describe).collect()
+    }
+
+    #[test]
+    fn a_relist_is_recorded_as_its_differences_and_a_gap() {
+        let first = Change::Listed(vec![pod("same", 1), pod("changed", 2), pod("gone", 3)]);
+        let again = Change::Listed(vec![pod("same", 1), pod("changed", 4)]);
+        let entries =
+            recorded(vec![first, Change::Lost("expired".into()), Change::Lost("refused".into()), again]);
+        assert_eq!(entries[3..], ["watching pods", "-gone", "+changed", "gap: expired", "End(Completed)"]);
+    }
+
+    #[test]
+    fn a_watch_that_is_still_lost_at_the_end_leaves_a_gap() {
+        let entries = recorded(vec![Change::Listed(Vec::new()), Change::Lost("refused".into())]);
+        assert_eq!(entries, ["watching pods", "gap: refused", "End(Completed)"]);
+    }
+}

@@ -1,0 +1,120 @@
+//! The steps that bring a version: of the platform, of a chart, of a repository or of Flux.
+
+use serde_json::{Value, json};
+use upgauge_api::resource::{EXTERNAL_ARTIFACT, NAMESPACE, POD};
+use upgauge_cluster::flux;
+use upgauge_model::component::{Component, Fidelity};
+use upgauge_model::object::{label, text};
+use upgauge_model::plan::{Artifact, Commit, Deploy, FluxSetup};
+use upgauge_model::recording::Event;
+use upgauge_tools::Program;
+
+use super::{Error, Stage};
+use crate::served::{CHARTS, chart, git};
+
+impl Stage<'_> {
+    pub(super) async fn deploy(&self, deploy: &Deploy) -> Result<(), Error> {
+        let charts_changed = self.publish(&deploy.artifacts).await?;
+        let applied = self.apply(&deploy.objects).await?;
+        self.recorder.record(Event::Deployed {
+            version: deploy.version.clone(),
+            changed: charts_changed || applied.changed,
+        });
+        if deploy.wait {
+            self.ready(&applied.keys).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn deploy_flux(&self, setup: &FluxSetup, wait: bool) -> Result<(), Error> {
+        let tools = self.job.flux_tools(setup.version.as_ref());
+        tools
+            .0
+            .get(&Program::Flux)
+            .inspect(|flux| self.recorder.record(Event::Component(flux.component.clone())));
+        let install = flux::render(setup, tools, self.dir).await?;
+        for image in install.images {
+            self.cluster.map_image(image).await?;
+        }
+        self.create(&install.objects, wait).await?;
+        if wait {
+            self.workers_started().await;
+        }
+        Ok(())
+    }
+
+    /// A helm-controller is ready before it works, and the pod that it replaces works on while it ends.
+    pub(super) async fn workers_started(&self) {
+        self.until(|seen| {
+            let mut pods = seen
+                .objects
+                .all(&POD)
+                .filter(|pod| label(pod, "app").is_some_and(|app| app.starts_with("helm-controller")));
+            pods.try_for_each(|pod| match text(pod, "/metadata/name") {
+                name if pod["metadata"]["deletionTimestamp"].is_string() => Err(format!("{name} to end")),
+                name if !seen.workers.contains_key(name) => Err(format!("{name} to start its workers")),
+                _ => Ok(()),
+            })
+        })
+        .await;
+    }
+
+    /// Does what source-watcher does for an ArtifactGenerator. Returns whether any chart changed.
+    pub(super) async fn publish(&self, artifacts: &[Artifact]) -> Result<bool, Error> {
+        let client = self.cluster.client();
+        let mut written: Vec<Value> = Vec::new();
+        for Artifact { namespace, name, files } in artifacts {
+            self.recorder.record(Event::Component(Component::built_in("source-watcher", Fidelity::Fake)));
+            let archive = chart::pack(files)?;
+            let path = format!("{CHARTS}/{namespace}/{name}/{}.tar.gz", archive.digest);
+            self.served.put(&path, &archive.bytes)?;
+            if client.get(&NAMESPACE, "", namespace).await?.is_none() {
+                client
+                    .apply(
+                        &NAMESPACE,
+                        &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}),
+                    )
+                    .await?;
+            }
+            let metadata = json!({"namespace": namespace, "name": name});
+            let wanted = json!({"apiVersion": EXTERNAL_ARTIFACT.api_version, "kind": EXTERNAL_ARTIFACT.kind, "metadata": metadata, "spec": {}});
+            let object = client.apply(&EXTERNAL_ARTIFACT, &wanted).await?;
+            let digest = format!("sha256:{}", archive.digest);
+            if object["status"]["artifact"]["digest"] == digest {
+                continue;
+            }
+            let mut ready =
+                upgauge_api::condition(&object, "Ready", "True", "Succeeded", "Artifact is ready");
+            ready["observedGeneration"] = object["metadata"]["generation"].clone();
+            let artifact = json!({
+                "url": format!("{}/{path}", self.served.url),
+                "path": path,
+                "revision": format!("latest@{digest}"),
+                "digest": digest,
+                "size": archive.bytes.len(),
+                "lastUpdateTime": upgauge_api::now(),
+            });
+            written.push(
+                client
+                    .merge_status(
+                        &EXTERNAL_ARTIFACT,
+                        &object,
+                        &json!({"artifact": artifact, "conditions": [ready]}),
+                    )
+                    .await?,
+            );
+        }
+        self.recorded(&written).await;
+        Ok(!written.is_empty())
+    }
+
+    pub(super) async fn commit(&self, commit: &Commit) -> Result<(), Error> {
+        let mut commit = commit.clone();
+        for content in commit.write.values_mut() {
+            if let Ok(text) = std::str::from_utf8(&content.0) {
+                content.0 = self.fill_urls(text).into_bytes();
+            }
+        }
+        Ok(git::commit(&self.served, &self.dir.join("repositories"), &commit).await?)
+    }
+}

@@ -1,0 +1,197 @@
+//! Performs the steps of a case, each within its deadline.
+
+mod deploy;
+mod exec;
+mod faults;
+mod readiness;
+mod simulate;
+mod waiting;
+mod writes;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use upgauge_cluster::Cluster;
+use upgauge_model::Seconds;
+use upgauge_model::plan::{Action, GIT_URL, ORIGIN_URL, Step};
+use upgauge_model::recording::{Ending, Event};
+
+use self::faults::Standing;
+use self::simulate::Statuses;
+use crate::recorder::Recorder;
+use crate::served::{self, Served};
+use crate::{Job, Progress, Reporter};
+
+/// It covers pulling Flux's images.
+const FLUX_DEADLINE: Seconds = 240.0;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The platform did not do what the scenario expected of it.
+    #[error("{0}")]
+    Step(String),
+    /// The harness or its environment did not.
+    #[error("{0}")]
+    Harness(String),
+}
+
+impl Error {
+    pub fn into_ending(self) -> Ending {
+        match self {
+            Self::Step(why) => Ending::StepFailed(why),
+            Self::Harness(why) => Ending::Broke(why),
+        }
+    }
+
+    fn within(self, context: &str) -> Self {
+        match self {
+            Self::Step(why) => Self::Step(format!("{context}: {why}")),
+            Self::Harness(why) => Self::Harness(format!("{context}: {why}")),
+        }
+    }
+}
+
+impl From<upgauge_api::Error> for Error {
+    fn from(error: upgauge_api::Error) -> Self {
+        if error.code().is_some() { Self::Step(error.to_string()) } else { Self::Harness(error.to_string()) }
+    }
+}
+
+impl From<upgauge_cluster::Error> for Error {
+    fn from(error: upgauge_cluster::Error) -> Self {
+        Self::Harness(error.to_string())
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::Harness(error.to_string())
+    }
+}
+
+/// What steps act on.
+pub struct Stage<'a> {
+    job: &'a Job,
+    dir: &'a Path,
+    cluster: &'a Cluster,
+    recorder: &'a Arc<Recorder>,
+    report: Reporter,
+    served: Served,
+    statuses: Statuses,
+    standing: Standing,
+    /// What the present step still lacks.
+    waiting_for: watch::Sender<String>,
+}
+
+impl<'a> Stage<'a> {
+    pub async fn open(
+        job: &'a Job,
+        dir: &'a Path,
+        cluster: &'a Cluster,
+        recorder: &'a Arc<Recorder>,
+        report: Reporter,
+    ) -> Result<Self, Error> {
+        for image in &job.images {
+            cluster.map_image(image.clone()).await?;
+        }
+        let root = dir.join("served");
+        std::fs::create_dir(&root)?;
+        let url = cluster.serve(&root).await?;
+        Ok(Self {
+            job,
+            dir,
+            cluster,
+            recorder,
+            report,
+            served: Served::new(root, url),
+            statuses: Statuses::start(cluster.client(), recorder),
+            standing: Standing::default(),
+            waiting_for: watch::Sender::default(),
+        })
+    }
+
+    pub async fn perform(mut self) -> Result<(), Error> {
+        (self.report)(Progress::Doing("installing Flux".to_owned()));
+        let install = Action::DeployFlux { setup: self.job.plan.flux.clone(), wait: true };
+        self.act_within(FLUX_DEADLINE, &install)
+            .await
+            .map_err(|error| Error::Harness(format!("installing Flux: {error}")))?;
+        (self.report)(Progress::Started);
+        let steps = self.with_urls(&self.job.plan.steps)?;
+        for (index, step) in steps.iter().enumerate() {
+            (self.report)(Progress::Doing(format!("step {}/{}: {}", index + 1, steps.len(), step.title)));
+            self.step(index, step)
+                .await
+                .map_err(|error| error.within(&format!("step {} ({})", index + 1, step.title)))?;
+        }
+        self.settle().await;
+        Ok(())
+    }
+
+    async fn step(&mut self, index: usize, step: &Step) -> Result<(), Error> {
+        let recorder = self.recorder;
+        let mark = |suffix: &str| {
+            step.moment
+                .iter()
+                .for_each(|name| recorder.record(Event::Moment { name: format!("{name}{suffix}") }))
+        };
+        let named_by_its_end = matches!(step.action, Action::Wait { .. });
+        recorder.record(Event::StepStarted { index, title: step.title.clone() });
+        if !named_by_its_end {
+            mark("");
+        }
+        self.act_within(step.deadline, &step.action).await?;
+        if named_by_its_end {
+            mark("");
+        }
+        mark(".done");
+        recorder.record(Event::StepFinished { index });
+        Ok(())
+    }
+
+    async fn act_within(&mut self, deadline: Seconds, action: &Action) -> Result<(), Error> {
+        self.waiting_for.send_replace("it to finish".to_owned());
+        let waiting_for = self.waiting_for.subscribe();
+        let narrate = waiting::narrate(self.recorder.clone(), waiting_for.clone(), self.report.clone());
+        tokio::select! {
+            outcome = self.act(action) => outcome,
+            _ = tokio::time::timeout(Duration::from_secs_f64(deadline), narrate) => {
+                Err(Error::Step(format!("after {deadline:.0} s, still waiting for {}", *waiting_for.borrow())))
+            }
+        }
+    }
+
+    async fn act(&mut self, action: &Action) -> Result<(), Error> {
+        match action {
+            Action::Deploy(deploy) => self.deploy(deploy).await,
+            Action::DeployFlux { setup, wait } => self.deploy_flux(setup, *wait).await,
+            Action::Create { objects, wait } => self.create(objects, *wait).await,
+            Action::Patch { objects, patch } => self.patch(objects, patch).await.map(drop),
+            Action::Delete { objects, wait } => self.delete(objects, *wait).await,
+            Action::Reconcile { objects, force, wait } => self.reconcile(objects, *force, *wait).await,
+            Action::Publish(artifacts) => self.publish(artifacts).await.map(drop),
+            Action::Commit(commit) => self.commit(commit).await,
+            Action::Simulate(simulation) => self.simulate(simulation).await,
+            Action::Fault(fault) => self.fault(fault).await,
+            Action::Wait { subject, until, count } => self.wait(subject, until, *count).await,
+            Action::Soak(seconds) => {
+                self.waiting_for.send_replace(format!("{seconds:.1} s to pass"));
+                tokio::time::sleep(Duration::from_secs_f64(*seconds)).await;
+                Ok(())
+            }
+            Action::Exec { command, dir } => self.exec(command, dir.as_deref()).await,
+        }
+    }
+
+    /// Files in commits are encoded here, and get their URLs when they are committed.
+    fn with_urls(&self, steps: &[Step]) -> std::io::Result<Vec<Step>> {
+        Ok(serde_json::from_str(&self.fill_urls(&serde_json::to_string(steps)?))?)
+    }
+
+    fn fill_urls(&self, text: &str) -> String {
+        let url = |part: &str| format!("{}/{part}", self.served.url);
+        text.replace(ORIGIN_URL, &url(served::ORIGIN)).replace(GIT_URL, &url(served::GIT))
+    }
+}

@@ -1,0 +1,103 @@
+//! Waiting for the recorded state to become something, and saying meanwhile what is missing.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::sync::watch;
+use upgauge_api::resource::HELM_RELEASE;
+use upgauge_model::check::Subject;
+use upgauge_model::object::{Key, condition, text};
+use upgauge_model::predicate::{Compiled, Predicate};
+
+use super::{Error, Stage};
+use crate::recorder::{Recorder, Seen};
+use crate::{Progress, Reporter};
+
+/// A reconcile can keep its worker for a second after its last write, while it waits for its cache.
+const SETTLE_DEADLINE: Duration = Duration::from_millis(1500);
+/// How many of the releases that hold a worker a progress line names.
+const NAMED: usize = 3;
+
+impl Stage<'_> {
+    /// Looks now, and after every change, until `look` succeeds. Its error says what is still missing.
+    pub(super) async fn until<T>(&self, mut look: impl FnMut(&Seen) -> Result<T, String>) -> T {
+        let mut seen = self.recorder.subscribe();
+        loop {
+            match look(&seen.borrow_and_update()) {
+                Ok(found) => return found,
+                Err(missing) => drop(self.waiting_for.send_replace(missing)),
+            }
+            // The recorder outlives the stage, so the channel cannot close.
+            let _ = seen.changed().await;
+        }
+    }
+
+    pub(super) async fn wait(&self, subject: &Subject, until: &Predicate, count: usize) -> Result<(), Error> {
+        let compiled = until.compile().map_err(|error| Error::Step(error.to_string()))?;
+        self.until(|seen| {
+            satisfied(seen, subject, &compiled, count).map_err(|what| format!("{what} ({until})"))
+        })
+        .await;
+        Ok(())
+    }
+
+    /// Lets the reconciles that have done their work end, so that they are not recorded as unfinished.
+    pub(super) async fn settle(&self) {
+        let idle = |seen: &Seen| busy(seen) as usize <= acting(seen).count();
+        let mut seen = self.recorder.subscribe();
+        let _ = tokio::time::timeout(SETTLE_DEADLINE, seen.wait_for(idle)).await;
+    }
+}
+
+fn satisfied(seen: &Seen, subject: &Subject, predicate: &Compiled<'_>, count: usize) -> Result<(), String> {
+    let mut others: Vec<(&str, &Value)> = Vec::new();
+    for (name, selector) in &subject.with {
+        others.push((
+            name,
+            seen.objects.select(selector).next().ok_or_else(|| format!("{selector} to exist"))?,
+        ));
+    }
+    let selected: Vec<&Arc<Value>> = seen.objects.select(&subject.objects).collect();
+    if selected.len() < count {
+        return Err(format!("{count} of {}, of which {} exist", subject.objects, selected.len()));
+    }
+    selected.into_iter().try_for_each(|object| match predicate.test(object, &others) {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(Key::of(object).to_string()),
+        Err(error) => Err(format!("{}, for which the expression fails: {error}", Key::of(object))),
+    })
+}
+
+fn busy(seen: &Seen) -> u32 {
+    seen.workers.values().map(|(busy, _)| busy).sum()
+}
+
+/// The releases that say that a Helm action is under way.
+fn acting(seen: &Seen) -> impl Iterator<Item = &Arc<Value>> {
+    let is_acting =
+        |ready: &Value| ready["status"] == "Unknown" && text(ready, "/message").starts_with("Running '");
+    seen.objects.all(&HELM_RELEASE).filter(move |release| condition(release, "Ready").is_some_and(is_acting))
+}
+
+/// Reports every second, for ever.
+pub async fn narrate(recorder: Arc<Recorder>, waiting_for: watch::Receiver<String>, report: Reporter) {
+    let seen = recorder.subscribe();
+    loop {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        let name = |release: &Arc<Value>| {
+            format!("{}/{}", text(release, "/metadata/namespace"), text(release, "/metadata/name"))
+        };
+        let mut holders: Vec<String> = acting(&seen.borrow()).map(name).collect();
+        if holders.len() > NAMED {
+            let more = holders.split_off(NAMED).len();
+            holders.push(format!("{more} more"));
+        }
+        let held = if holders.is_empty() {
+            String::new()
+        } else {
+            format!("; workers held by {}", holders.join(", "))
+        };
+        report(Progress::Waiting(recorder.scrub(&format!("waiting for {}{held}", *waiting_for.borrow()))));
+    }
+}
