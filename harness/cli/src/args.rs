@@ -1,0 +1,214 @@
+//! The command line.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use clap::{Args, Parser, Subcommand};
+use upgauge_cluster::ClusterKind;
+use upgauge_tools::{HelmController, Options, Program};
+
+use crate::commands::fixture::Fixture;
+
+const EXIT_CODES: &str = "\
+Exit codes:
+  0    every case passed, and every control failed as it must
+  1    a check failed, or a control passed
+  2    invalid input
+  3    inconclusive, or nothing ran
+  4    the harness or its environment broke
+  130  interrupted";
+
+const RUN_EXAMPLES: &str = "\
+Examples:
+  upgauge run worker-hold
+  upgauge run worker-hold --case sync-first --set to=1.2.0 --keep
+  upgauge run my-scenarios/ --helm-controller upstream --shard 1/2 --out out/1";
+
+/// Tests what an upgrade does to a platform built on Kubernetes, Flux and Helm.
+#[derive(Parser)]
+#[command(name = "upgauge", version, after_help = EXIT_CODES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run scenarios, each case on a new cluster, and judge them
+    #[command(after_help = RUN_EXAMPLES)]
+    Run(Box<Run>),
+    /// Judge a recording again, with no cluster
+    #[command(after_help = "Example:\n  upgauge check out/worker-hold/sync-late")]
+    Check {
+        /// The folder that holds recording.jsonl
+        case_dir: PathBuf,
+        /// Print the result as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// List scenarios with their cases and parameters
+    List {
+        /// Built-in names, files or folders [default: every built-in scenario]
+        #[arg(value_name = "SCENARIO|FILE|DIR")]
+        scenarios: Vec<String>,
+    },
+    /// Report every problem in scenario files, with no cluster
+    Lint {
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<String>,
+    },
+    /// Write a small scenario to start from
+    Init {
+        /// A new folder, whose name becomes the scenario's
+        #[arg(default_value = "my-upgrade")]
+        dir: PathBuf,
+    },
+    /// Print the JSON Schema of scenario and platform files
+    Schema,
+    /// Say whether two runs agree in their verdicts, attempts and holds
+    Compare {
+        /// The run that is taken to be right
+        reference: PathBuf,
+        other: PathBuf,
+    },
+    /// Say which programs are there, which are missing, and how to get them
+    Doctor(Environment),
+    /// Remove the clusters that --keep left up, and what killed runs left behind
+    Clean,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    #[command(name = crate::run::supervisor::SUBCOMMAND, hide = true)]
+    Supervise,
+    #[command(name = upgauge_runner::fixtures::SUBCOMMAND, hide = true, subcommand)]
+    Fixture(Fixture),
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// Built-in names, files or folders [default: every built-in scenario]
+    #[arg(value_name = "SCENARIO|FILE|DIR")]
+    pub scenarios: Vec<String>,
+    /// Run only the cases of this name; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub case: Vec<String>,
+    /// Set a parameter in every case; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair::<String, String>)]
+    pub set: Vec<(String, String)>,
+    /// Divide timeouts, delays and budgets by this [default: the scenario's]
+    #[arg(long, value_name = "N", value_parser = time_scale)]
+    pub time_scale: Option<f64>,
+    /// Run only the I-th of N parts of the cases, counted from 1
+    #[arg(long, value_name = "I/N", default_value = "1/1", value_parser = shard)]
+    pub shard: (u32, u32),
+    #[command(flatten)]
+    pub execution: Execution,
+}
+
+#[derive(Args)]
+pub struct Execution {
+    /// How many cases to run at once [default: two for each core]
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// The folder for the results, which must not hold a run [default: upgauge-out/DATE-TIME]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Leave each cluster up, and print its kubeconfig
+    #[arg(long)]
+    pub keep: bool,
+    #[command(flatten)]
+    pub environment: Environment,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Cluster and programs")]
+pub struct Environment {
+    /// `local` runs a control plane as processes; `kind` needs Docker
+    #[arg(long, value_name = "local|kind", default_value = "local")]
+    pub cluster: ClusterKind,
+    /// `auto` falls back on the stand-in if upstream's release cannot be had
+    #[arg(
+        long,
+        value_name = "auto|upstream|stand-in|PATH",
+        default_value = "auto",
+        env = "UPGAUGE_HELM_CONTROLLER"
+    )]
+    pub helm_controller: HelmController,
+    /// The Flux release to install
+    #[arg(long, value_name = "VERSION")]
+    pub flux: Option<String>,
+    /// The Kubernetes release to run
+    #[arg(long, value_name = "VERSION")]
+    pub kubernetes: Option<String>,
+    /// The node image of a kind cluster [default: kind's own for --kubernetes]
+    #[arg(long, value_name = "IMAGE", env = "UPGAUGE_NODE_IMAGE")]
+    pub node_image: Option<String>,
+    /// Pull every image from here
+    #[arg(long, value_name = "HOST[/PREFIX]", env = "UPGAUGE_REGISTRY_MIRROR")]
+    pub registry_mirror: Option<String>,
+    /// Use this binary for a program that upgauge would install; may be repeated
+    #[arg(long, value_name = "PROGRAM=PATH", value_parser = pair::<Program, PathBuf>)]
+    pub tool: Vec<(Program, PathBuf)>,
+}
+
+impl Environment {
+    pub fn tool_options(&self) -> Options {
+        Options {
+            helm_controller: self.helm_controller.clone(),
+            flux: self.flux.clone(),
+            kubernetes: self.kubernetes.clone(),
+            registry_mirror: self.registry_mirror.clone(),
+            paths: self.tool.iter().cloned().collect(),
+        }
+    }
+
+    /// The flags that give this environment again.
+    pub fn flags(&self) -> Vec<String> {
+        let helm_controller = match &self.helm_controller {
+            HelmController::Auto => None,
+            HelmController::Upstream => Some("upstream".to_owned()),
+            HelmController::StandIn => Some("stand-in".to_owned()),
+            HelmController::Path(path) => Some(path.display().to_string()),
+        };
+        let single = [
+            ("--cluster", (self.cluster != ClusterKind::default()).then(|| self.cluster.name().to_owned())),
+            ("--helm-controller", helm_controller),
+            ("--flux", self.flux.clone()),
+            ("--kubernetes", self.kubernetes.clone()),
+            ("--node-image", self.node_image.clone().filter(|_| self.cluster != ClusterKind::Local)),
+        ];
+        let tools = self
+            .tool
+            .iter()
+            .map(|(program, path)| ("--tool", Some(format!("{}={}", program.name(), path.display()))));
+        single
+            .into_iter()
+            .chain(tools)
+            .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
+            .flatten()
+            .collect()
+    }
+}
+
+fn pair<K: FromStr<Err: ToString>, V: FromStr<Err: ToString>>(text: &str) -> Result<(K, V), String> {
+    let (key, value) = text.split_once('=').ok_or("expected a name, `=` and a value")?;
+    Ok((
+        key.parse().map_err(|error: K::Err| error.to_string())?,
+        value.parse().map_err(|error: V::Err| error.to_string())?,
+    ))
+}
+
+fn time_scale(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|scale: &f64| scale.is_finite() && *scale >= 1.0)
+        .ok_or("expected a number of at least 1")
+}
+
+fn shard(text: &str) -> Result<(u32, u32), &'static str> {
+    let parsed =
+        text.split_once('/').and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
+    parsed
+        .filter(|(index, count)| (1..=*count).contains(index))
+        .ok_or("expected I/N with I from 1 to N, such as 1/2")
+}

@@ -1,0 +1,33 @@
+//! `upgauge check`.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::Path;
+
+use upgauge_model::recording::{self, Recording};
+use upgauge_model::result::{CaseResult, Exit};
+use upgauge_report::terminal;
+
+use crate::console;
+use crate::failure::Failure;
+
+/// It changes nothing in the folder.
+pub fn run(case_dir: &Path, json: bool) -> Result<Exit, Failure> {
+    let result = judge(case_dir)?;
+    if json {
+        console::print(&serde_json::to_string_pretty(&result).map_err(Failure::broke)?);
+    } else {
+        console::print(terminal::case(&result, console::colour()).trim_end());
+    }
+    // An interrupted recording is only part of a run; this command itself was not interrupted.
+    Ok(if result.exit() == Exit::Interrupted { Exit::Inconclusive } else { result.exit() })
+}
+
+pub fn judge(case_dir: &Path) -> Result<CaseResult, Failure> {
+    let path = if case_dir.is_file() { case_dir.to_owned() } else { case_dir.join(recording::FILE) };
+    let recording = File::open(&path)
+        .map_err(recording::Error::from)
+        .and_then(|file| Recording::read(BufReader::new(file)));
+    let recording = recording.map_err(|error| Failure::input(format!("{}: {error}", path.display())))?;
+    Ok(upgauge_check::judge(&recording))
+}

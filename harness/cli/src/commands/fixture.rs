@@ -1,0 +1,67 @@
+//! The hidden commands that run upgauge's fixtures, as the processes of pods.
+
+use std::time::Duration;
+
+use clap::Subcommand;
+use upgauge_api::Client;
+use upgauge_model::result::Exit;
+use upgauge_reference_platform::Settings;
+
+use crate::failure::Failure;
+use crate::run::signals::Signals;
+
+#[derive(Subcommand)]
+pub enum Fixture {
+    FakeCdi {
+        #[arg(long)]
+        origin: String,
+        #[arg(long, value_parser = duration)]
+        back_off: Duration,
+    },
+    ReferencePlatform {
+        #[arg(long)]
+        platform_version: semver::Version,
+        #[arg(long)]
+        helmrelease_interval: String,
+        #[arg(long)]
+        helmrelease_timeout: String,
+        #[arg(long)]
+        helmrelease_retry_interval: String,
+    },
+}
+
+/// In a container this is process 1, which a signal ends only if it listens for it.
+pub async fn run(fixture: Fixture) -> Result<Exit, Failure> {
+    let mut signals = Signals::listen()?;
+    tokio::select! {
+        outcome = serve(fixture) => outcome.map(|()| Exit::AsExpected),
+        () = signals.next() => Ok(Exit::AsExpected),
+    }
+}
+
+async fn serve(fixture: Fixture) -> Result<(), Failure> {
+    let connect = async |name: &'static str| Client::from_pod(name).await.map_err(Failure::broke);
+    match fixture {
+        Fixture::FakeCdi { origin, back_off } => {
+            upgauge_fake_cdi::run(connect("fake-cdi").await?, &origin, back_off).await.map_err(Failure::broke)
+        }
+        Fixture::ReferencePlatform {
+            platform_version,
+            helmrelease_interval,
+            helmrelease_timeout,
+            helmrelease_retry_interval,
+        } => {
+            let settings = Settings {
+                version: platform_version,
+                interval: helmrelease_interval,
+                timeout: helmrelease_timeout,
+                retry_interval: helmrelease_retry_interval,
+            };
+            upgauge_reference_platform::run(connect("cozystack-controller").await?, settings).await
+        }
+    }
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    upgauge_model::duration::parse(text).map(Duration::from_secs_f64).map_err(|error| error.to_string())
+}

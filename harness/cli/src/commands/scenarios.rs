@@ -1,0 +1,71 @@
+//! `upgauge list`, `lint` and `init`: the commands that only read or write scenario files.
+
+use std::path::Path;
+
+use upgauge_model::result::Exit;
+use upgauge_model::scenario::{self, Options};
+use upgauge_report::format::{command, plain};
+
+use crate::failure::Failure;
+use crate::{console, library};
+
+pub fn list(names: &[String]) -> Result<Exit, Failure> {
+    for loaded in library::load(names, &Options::default())? {
+        console::print(&plain(&format!("{}: {}", loaded.scenario.name, loaded.scenario.description)));
+        let width = loaded.scenario.case_names.iter().map(|name| name.chars().count()).max().unwrap_or(0);
+        for spec in loaded.scenario.plans.iter().map(|plan| &plan.spec) {
+            let expected = if spec.fails.is_empty() {
+                "passes".to_owned()
+            } else {
+                format!("control: fails {}", spec.fails.join(", "))
+            };
+            let parameters = spec
+                .parameters
+                .iter()
+                .filter(|(name, _)| *name != "case")
+                .map(|(name, value)| format!("{name}={value}"));
+            let parameters = plain(&parameters.collect::<Vec<_>>().join(" "));
+            console::print(format!("  {:width$}  {expected}  {parameters}", spec.case).trim_end());
+        }
+    }
+    Ok(Exit::AsExpected)
+}
+
+pub fn lint(files: &[String]) -> Result<Exit, Failure> {
+    for loaded in library::load(files, &Options::default())? {
+        console::print(&plain(&format!(
+            "{}: no problems in {} case(s)",
+            loaded.argument,
+            loaded.scenario.plans.len()
+        )));
+    }
+    Ok(Exit::AsExpected)
+}
+
+pub fn init(dir: &Path) -> Result<Exit, Failure> {
+    let whole = std::path::absolute(dir).map_err(Failure::input)?;
+    let name = whole
+        .file_name()
+        .ok_or_else(|| Failure::input(format!("{}: the folder has no name", dir.display())))?;
+    let files = scenario::starter(&name.to_string_lossy());
+    if let Some(taken) = files.iter().map(|(path, _)| dir.join(path)).find(|path| path.exists()) {
+        return Err(Failure::input(format!(
+            "{}: it is there already, so nothing was written",
+            taken.display()
+        )));
+    }
+    for (path, content) in files {
+        let path = dir.join(path);
+        let written = path
+            .parent()
+            .map_or(Ok(()), std::fs::create_dir_all)
+            .and_then(|()| std::fs::write(&path, content));
+        written.map_err(Failure::io(format!("write {}", path.display())))?;
+        console::print(&format!("wrote {}", path.display()));
+    }
+    console::print(&format!(
+        "Run it with: {}",
+        command(&["upgauge".to_owned(), "run".to_owned(), Path::new(".").join(dir).display().to_string()])
+    ));
+    Ok(Exit::AsExpected)
+}

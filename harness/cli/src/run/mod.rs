@@ -1,0 +1,186 @@
+//! Runs planned cases, several at once, each under a supervisor of its own.
+
+mod case;
+pub mod cluster_dir;
+mod prepare;
+mod progress;
+pub mod signals;
+pub mod supervisor;
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use futures::StreamExt;
+use serde::Serialize;
+use tokio::sync::{Semaphore, watch};
+use upgauge_model::component::Fidelity;
+use upgauge_model::plan::{CasePlan, PlannedCase, RunPlan};
+use upgauge_model::result::{CaseResult, Exit};
+use upgauge_report::{format, terminal};
+use upgauge_runner::Job;
+use upgauge_tools::Toolbox;
+
+use self::case::Finished;
+use self::prepare::Preparer;
+use self::progress::Board;
+use self::signals::Signals;
+use self::supervisor::Order;
+use crate::args::Execution;
+use crate::console;
+use crate::failure::Failure;
+
+pub struct Case {
+    pub plan: CasePlan,
+    /// The words that run it again, without the flags of the environment.
+    pub command: Vec<String>,
+}
+
+pub struct Ran {
+    pub exit: Exit,
+    pub results: Vec<CaseResult>,
+}
+
+/// Runs those of the cases that fall to this shard, and prints their results.
+pub async fn execute(
+    cases: Vec<Case>,
+    (shard, shards): (u32, u32),
+    execution: &Execution,
+) -> Result<Ran, Failure> {
+    let mut signals = Signals::listen()?;
+    Toolbox::new(execution.environment.tool_options())?;
+    let upgauge = std::env::current_exe().map_err(Failure::io("find this program"))?;
+    let out = out_dir(execution.out.as_deref())?;
+    let planned: Vec<PlannedCase> =
+        cases.iter().zip((1..=shards).cycle()).map(|(case, shard)| planned(&case.plan, shard)).collect();
+    let own: Vec<Case> =
+        cases.into_iter().zip(&planned).filter(|(_, it)| it.shard == shard).map(|(case, _)| case).collect();
+
+    let prepare = async {
+        let mut preparer = Preparer::new(&execution.environment, &upgauge);
+        let mut jobs: Vec<Job> = Vec::new();
+        for case in own {
+            let dir = out.join(&case.plan.spec.scenario).join(&case.plan.spec.case);
+            jobs.push(preparer.job(case, dir).await?);
+        }
+        Ok::<_, Failure>(jobs)
+    };
+    let jobs = tokio::select! {
+        jobs = prepare => jobs?,
+        () = signals.next() => return Err(Failure::interrupted()),
+    };
+    write_json(
+        &out.join(RunPlan::FILE),
+        &RunPlan { format: RunPlan::FORMAT, shard, shards, cases: planned },
+    )?;
+    if jobs
+        .iter()
+        .flat_map(|job| job.tools.0.values())
+        .any(|tool| tool.component.fidelity == Fidelity::StandIn)
+    {
+        console::note(
+            "note: helm-controller is upgauge's STAND-IN, not upstream's program. Pass --helm-controller PATH to use upstream's.",
+        );
+    }
+
+    let interrupted: watch::Sender<bool> = watch::Sender::default();
+    let listen = async {
+        signals.next().await;
+        interrupted.send_replace(true);
+        std::future::pending().await
+    };
+    let mut ran = tokio::select! {
+        ran = run_all(jobs, execution, &upgauge, interrupted.subscribe()) => ran,
+        never = listen => never,
+    };
+    if *interrupted.borrow() {
+        ran.exit = Exit::Interrupted;
+    }
+    console::print(terminal::summary(&ran.results, console::colour()).trim_end());
+    console::print(&format!("Results are in {}", out.display()));
+    Ok(ran)
+}
+
+async fn run_all(
+    jobs: Vec<Job>,
+    execution: &Execution,
+    upgauge: &Path,
+    interrupted: watch::Receiver<bool>,
+) -> Ran {
+    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    // A case mostly waits, but a starting cluster takes two cores, which would disturb the others' timing.
+    let starting = Semaphore::new(cores.div_ceil(2));
+    let board = Board::default();
+    let mut ran = Ran {
+        exit: if jobs.is_empty() { Exit::Inconclusive } else { Exit::AsExpected },
+        results: Vec::new(),
+    };
+    let run_one = async |job: Job| {
+        let permit = starting.acquire().await.ok().filter(|_| !*interrupted.borrow())?;
+        let line = board.add(&format!("{}/{}", job.plan.spec.scenario, job.plan.spec.case));
+        Some(
+            case::run(upgauge, &Order { job, keep: execution.keep }, line, permit, interrupted.clone()).await,
+        )
+    };
+    let at_once = execution.jobs.map_or(2 * cores, NonZeroUsize::get);
+    let mut outcomes = futures::stream::iter(jobs).map(run_one).buffer_unordered(at_once);
+    while let Some(outcome) = outcomes.next().await {
+        match outcome {
+            None => {}
+            Some(Err(failure)) => {
+                board.note(&failure.to_string());
+                ran.exit = ran.exit.max(failure.exit);
+            }
+            Some(Ok(Finished { result, kept })) => {
+                board.print(&format!("\n{}\n", terminal::case(&result, console::colour()).trim_end()));
+                if let Some(kubeconfig) = kept {
+                    let path = format::command(&[kubeconfig.display().to_string()]);
+                    board.print(&format!(
+                        "Its cluster is still up; `upgauge clean` removes it.\n  export KUBECONFIG={path}\n"
+                    ));
+                }
+                ran.exit = ran.exit.max(result.exit());
+                ran.results.push(result);
+            }
+        }
+    }
+    ran.results.sort_by(|a, b| (&a.scenario, &a.case).cmp(&(&b.scenario, &b.case)));
+    ran
+}
+
+fn planned(plan: &CasePlan, shard: u32) -> PlannedCase {
+    let spec = &plan.spec;
+    PlannedCase {
+        scenario: spec.scenario.clone(),
+        case: spec.case.clone(),
+        shard,
+        control: !spec.fails.is_empty(),
+        parameters: spec.parameters.clone(),
+    }
+}
+
+/// Nothing that is there is ever overwritten.
+fn out_dir(given: Option<&Path>) -> Result<PathBuf, Failure> {
+    let Some(dir) = given else {
+        let stamp = jiff::Zoned::now().strftime("%Y%m%d-%H%M%S");
+        return Ok(Path::new("upgauge-out").join(format!("{stamp}-{}", std::process::id())));
+    };
+    let refuse =
+        |why: String| Err(Failure::input(format!("--out {}: {why}; name another folder", dir.display())));
+    match std::fs::read_dir(dir).map(|mut entries| entries.next()) {
+        Ok(Some(_)) if dir.join(RunPlan::FILE).exists() => refuse("it holds a run already".to_owned()),
+        Err(error) if error.kind() != std::io::ErrorKind::NotFound => refuse(error.to_string()),
+        _ => Ok(dir.to_owned()),
+    }
+}
+
+/// Writes a new file, and never replaces one.
+pub fn write_json(path: &Path, content: &impl Serialize) -> Result<(), Failure> {
+    let write = || {
+        path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        std::io::Write::write_all(
+            &mut std::fs::File::create_new(path)?,
+            (serde_json::to_string_pretty(content)? + "\n").as_bytes(),
+        )
+    };
+    write().map_err(Failure::io(format!("write {}", path.display())))
+}

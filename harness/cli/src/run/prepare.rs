@@ -1,0 +1,96 @@
+//! Gets every program that a case needs, before any cluster starts.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use tokio::process::Command;
+use upgauge_cluster::process::Process;
+use upgauge_cluster::{Image, Tools, flux};
+use upgauge_model::plan::{Action, Executable, FluxSetup, ImageMapping};
+use upgauge_runner::{Job, fixtures};
+use upgauge_tools::{Options, Program, Tool, Toolbox};
+
+use super::Case;
+use crate::args::Environment;
+use crate::console;
+use crate::failure::Failure;
+
+pub struct Preparer<'a> {
+    environment: &'a Environment,
+    upgauge: &'a Path,
+    /// By Flux version, which is unset for the run's own.
+    tools: BTreeMap<(Option<String>, Program), Tool>,
+    images: Vec<Image>,
+}
+
+impl<'a> Preparer<'a> {
+    pub fn new(environment: &'a Environment, upgauge: &'a Path) -> Self {
+        Self { environment, upgauge, tools: BTreeMap::new(), images: Vec::new() }
+    }
+
+    pub async fn job(&mut self, Case { plan, mut command }: Case, out: PathBuf) -> Result<Job, Failure> {
+        let mut tools = Tools::default();
+        let mut flux_versions: BTreeMap<String, Tools> = BTreeMap::new();
+        for &program in self.environment.cluster.programs() {
+            tools.0.insert(program, self.tool(None, program).await?);
+        }
+        let later = plan.steps.iter().filter_map(|step| match &step.action {
+            Action::DeployFlux { setup, .. } => Some(setup),
+            _ => None,
+        });
+        for setup in later.chain([&plan.flux]).collect::<Vec<&FluxSetup>>() {
+            let set = setup
+                .version
+                .as_ref()
+                .map_or(&mut tools, |version| flux_versions.entry(version.clone()).or_default());
+            for program in flux::controllers(setup).into_iter().chain([Program::Flux]) {
+                set.0.insert(program, self.tool(setup.version.clone(), program).await?);
+            }
+        }
+        let mut images: Vec<Image> = Vec::new();
+        for mapping in plan.images.iter().cloned().chain(fixtures::mappings()) {
+            images.push(self.image(mapping).await?);
+        }
+        command.extend(self.environment.flags());
+        Ok(Job { plan, out, cluster: self.environment.cluster, tools, flux_versions, images, command })
+    }
+
+    async fn tool(&mut self, flux: Option<String>, program: Program) -> Result<Tool, Failure> {
+        let key = (flux, program);
+        if let Some(tool) = self.tools.get(&key) {
+            return Ok(tool.clone());
+        }
+        let own = self.environment.tool_options();
+        let toolbox = Toolbox::new(Options { flux: key.0.clone().or(own.flux.clone()), ..own })?;
+        let tool = toolbox.ensure(program, &console::note).await?;
+        Ok(self.tools.entry(key).or_insert(tool).clone())
+    }
+
+    async fn image(&mut self, mapping: ImageMapping) -> Result<Image, Failure> {
+        if let Some(image) = self.images.iter().find(|image| image.mapping == mapping) {
+            return Ok(image.clone());
+        }
+        let program = match &mapping.executable {
+            Executable::Fixture(name) => return Ok(fixtures::image(&mapping, name, self.upgauge)),
+            Executable::Path(path) => path.clone(),
+            Executable::Build { command, dir, output } => {
+                build(command, dir).await?;
+                dir.join(output)
+            }
+        };
+        let component = upgauge_tools::describe(&mapping.image, &program)?;
+        let image = Image { mapping, program, leading_args: Vec::new(), component };
+        self.images.push(image.clone());
+        Ok(image)
+    }
+}
+
+async fn build(words: &[String], dir: &Path) -> Result<(), Failure> {
+    console::note(&format!("building: {}", upgauge_report::format::command(words)));
+    let (program, args) = words.split_first().ok_or_else(|| Failure::input("a build has no command"))?;
+    let log = tempfile::NamedTempFile::new().map_err(Failure::io("create a temporary file"))?;
+    let mut command =
+        if program.contains('/') { Command::new(dir.join(program)) } else { Command::new(program) };
+    command.args(args).current_dir(dir);
+    Process::start(command, log.path()).map_err(Failure::broke)?.succeed().await.map_err(Failure::broke)
+}
