@@ -1,4 +1,5 @@
 //! Reports and the release gate.
 
 pub mod format;
+pub mod gate;
 pub mod terminal;
