@@ -23,7 +23,7 @@ pub fn below<'h>(objects: &'h Objects<'h>, parent: &'h Timeline, at: Seconds) ->
     let entries = object::items(state, "/status/inventory/entries").iter();
     below.extend(entries.filter_map(|entry| objects.get(&inventory_key(entry["id"].as_str()?)?)));
     if release::is_release(key) {
-        // A failed action writes no inventory. Controllers copy labels to what they own, and that is
+        // The inventory lags behind a running action. Controllers copy labels to what they own, and that is
         // reached through its owner.
         let unowned = |state| object::items(state, "/metadata/ownerReferences").is_empty();
         below.extend(objects.rendered_by(key).filter(|rendered| rendered.at(at).is_some_and(unowned)));

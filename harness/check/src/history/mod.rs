@@ -37,6 +37,7 @@ pub struct Process<'a> {
     pub ended: Option<Seconds>,
     /// Each with the time from its request to its answer.
     pub scrapes: Vec<(Interval, &'a Scrape)>,
+    /// As they were written. Their timestamps have whole milliseconds, so sorting would shuffle them.
     pub logs: Vec<&'a LogLine>,
 }
 
@@ -111,7 +112,6 @@ impl<'a> History<'a> {
         history.start = first_step.unwrap_or(0.0);
         history.audit.sort_by(|a, b| a.at.total_cmp(&b.at));
         for process in history.processes.values_mut() {
-            process.logs.sort_by(|a, b| a.at.total_cmp(&b.at));
             process.started =
                 process.logs.first().map_or(process.started, |line| line.at.min(process.started));
         }

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use upgauge_model::Seconds;
-use upgauge_model::check::HelmAction;
 use upgauge_model::recording::Reconciles;
 
 use super::lines::{self, Group};
@@ -129,9 +128,7 @@ impl<'a> Series<'_, 'a> {
             // Holds of one release follow each other, so one that was under way is the next to be counted.
             let under_way = start < step.during.start - SKEW;
             // Only a remediation ends a reconcile without another line.
-            let running = group
-                .pending()
-                .is_some_and(|action| !matches!(action, HelmAction::Rollback | HelmAction::Uninstall));
+            let running = group.pending().is_some_and(|action| !super::is_remedy(action));
             let fits = end <= step.during.end + SKEW && end - start <= left + SKEW && !running;
             if group.is_farewell() || !(under_way || fits) {
                 self.groups.push_front(group);

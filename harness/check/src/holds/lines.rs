@@ -16,9 +16,11 @@ pub struct Group<'a> {
 }
 
 impl Group<'_> {
-    /// The action that the last line announces.
+    /// The last action, if no line tells of its end. The API server's warnings may follow it at any time.
     pub fn pending(&self) -> Option<HelmAction> {
-        self.lines.last().and_then(|line| announced(line)).map(|(action, _)| action)
+        let since =
+            self.lines.iter().rev().take_while(|line| finds_sound(line).is_none() && !says_error(line));
+        since.filter_map(|line| announced(line)).map(|(action, _)| action).next()
     }
 
     /// Whether the last line is one that a reconcile writes on its way out.
@@ -59,7 +61,7 @@ pub fn groups<'a>(lines: &[&'a LogLine]) -> BTreeMap<&'a str, Vec<Group<'a>>> {
             of_release.len() - 1
         });
         of_release[place].lines.push(line);
-        of_release[place].logged.end = line.at;
+        of_release[place].logged.end = line.at.max(of_release[place].logged.end);
     }
     groups
 }

@@ -44,6 +44,11 @@ pub fn failed(hold: &Hold) -> bool {
     matches!(hold.outcome, Some(Outcome::Failed | Outcome::Timeout))
 }
 
+/// Whether the action is one that Flux runs to undo a failure.
+pub fn is_remedy(action: HelmAction) -> bool {
+    matches!(action, HelmAction::Rollback | HelmAction::Uninstall)
+}
+
 impl Holds {
     pub fn measure(history: &History) -> Self {
         let signs = Signs::new(history);

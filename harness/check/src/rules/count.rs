@@ -9,7 +9,7 @@ use super::bounds::{self, amount, plural};
 use super::{Evidence, Finding, Proof, Standing, writes};
 use crate::history::{Need, Timeline, release};
 use crate::interval::Interval;
-use crate::samples;
+use crate::{holds, samples};
 
 pub fn judge(evidence: &Evidence, rule: &CountRule, window: Interval) -> Result<Finding, String> {
     match &rule.what {
@@ -123,8 +123,7 @@ fn actions(
         .max_by(|(_, a), (_, b)| went_badly(a).cmp(&went_badly(b)).then(a.start.total_cmp(&b.start)));
     if let Some(&(release, worst)) = worst {
         // A remediation is explained by the failure that it follows.
-        let remedy =
-            matches!(worst.action, HelmAction::Rollback | HelmAction::Uninstall) && !went_badly(worst);
+        let remedy = holds::is_remedy(worst.action) && !went_badly(worst);
         finding.blamed = Some((release.key.clone(), if remedy { worst.start } else { worst.end() }));
         let before = evidence.history.before_upgrade().unwrap_or(f64::NEG_INFINITY);
         let last =

@@ -74,8 +74,7 @@ pub fn judge(evidence: &Evidence, rule: &HoldRule, window: Interval) -> Result<F
     let mut culprit = figure.culprit;
     if let Some(blocked) = figure.of.queueing(evidence, controller).1.filter(|_| queueing) {
         culprit = blocker(evidence, &blocked);
-        let detail =
-            format!("was due while every worker of {} was taken, the longest by", blocked.controller);
+        let detail = format!("was due while every worker of {} was taken, above all by", blocked.controller);
         result.causes.push(Cause { object: figure.of.release.key.to_string(), detail });
     }
 
@@ -144,9 +143,13 @@ fn blocker<'a>(evidence: &Evidence<'a>, blocked: &Blocked) -> Option<&'a Hold> {
 }
 
 fn blame(evidence: &Evidence, hold: &Hold) -> Option<(Key, Seconds)> {
-    // At the end of a slow success, nothing is wrong any more.
-    let succeeded = hold.outcome == Some(Outcome::Succeeded);
-    let at = if succeeded { hold.start + hold.seconds / 2.0 } else { hold.end() };
+    // By the end of a remediation or of a slow success, nothing is wrong any more.
+    let remedy = hold.attempts.iter().skip(1).find(|attempt| holds::is_remedy(attempt.action));
+    let at = match remedy {
+        Some(remedy) => remedy.start,
+        None if hold.outcome == Some(Outcome::Succeeded) => hold.start + hold.seconds / 2.0,
+        None => hold.end(),
+    };
     Some((evidence.history.objects.release(&hold.release)?.key.clone(), at))
 }
 

@@ -8,3 +8,4 @@ mod holds;
 mod latency;
 mod run;
 mod states;
+mod upstream;

@@ -21,8 +21,13 @@ struct Axis {
 }
 
 impl Axis {
+    /// The time that one column stands for.
+    fn step(&self) -> Seconds {
+        (self.to - self.from) / BAR as f64
+    }
+
     fn column(&self, at: Seconds) -> usize {
-        (((at - self.from) / (self.to - self.from) * BAR as f64) as usize).min(BAR - 1)
+        (((at - self.from) / self.step()) as usize).min(BAR - 1)
     }
 
     fn paint(&self, bar: &mut [char; BAR], start: Seconds, end: Seconds, mark: char) {
@@ -56,21 +61,21 @@ pub(super) fn draw(page: &mut Page, result: &CaseResult, check: &CheckResult) {
     }
     page.line(&[(
         Tone::Faint,
-        "  = holds a worker   x fails or times out   > unfinished   . queued   ^ moment",
+        "  = holds a worker   - briefly   x fails or times out   > unfinished   . queued   ^ moment",
     )]);
 }
 
 /// The check's own release, then those that held a worker for long enough to show.
 fn releases<'a>(result: &'a CaseResult, check: &'a CheckResult, axis: &Axis) -> Vec<&'a str> {
-    let mut held: BTreeMap<&str, Seconds> = BTreeMap::new();
-    for hold in &result.holds {
-        *held.entry(&hold.release).or_default() +=
-            (hold.end().min(axis.to) - hold.start.max(axis.from)).max(0.0);
-    }
     let own = check.release.as_deref();
-    let visible = 2.0 * (axis.to - axis.from) / BAR as f64;
-    let mut others: Vec<_> =
-        held.into_iter().filter(|(release, seconds)| *seconds >= visible && Some(*release) != own).collect();
+    let mut held: BTreeMap<&str, Seconds> = BTreeMap::new();
+    for hold in result.holds.iter().filter(|hold| Some(hold.release.as_str()) != own) {
+        let seconds = hold.end().min(axis.to) - hold.start.max(axis.from);
+        if seconds >= 2.0 * axis.step() {
+            *held.entry(&hold.release).or_default() += seconds;
+        }
+    }
+    let mut others: Vec<_> = held.into_iter().collect();
     others.sort_by(|a, b| b.1.total_cmp(&a.1));
     own.into_iter().chain(others.into_iter().map(|(release, _)| release)).take(MOST_RELEASES).collect()
 }
@@ -81,8 +86,10 @@ fn bar(result: &CaseResult, release: &str, axis: &Axis) -> [char; BAR] {
         axis.paint(&mut bar, queued.start, queued.start + queued.seconds, '.');
     }
     let holds: Vec<&Hold> = result.holds.iter().filter(|hold| hold.release == release).collect();
-    for hold in &holds {
-        axis.paint(&mut bar, hold.start, hold.end(), '=');
+    for (brief, mark) in [(true, '-'), (false, '=')] {
+        for hold in holds.iter().filter(|hold| (hold.seconds < axis.step()) == brief) {
+            axis.paint(&mut bar, hold.start, hold.end(), mark);
+        }
     }
     // The marks come last, because the next hold often starts in the same column.
     for hold in holds {
