@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use futures::AsyncReadExt;
 use kube::api::{DeleteParams, DynamicObject, ListParams, Patch, PatchParams, PostParams};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::discovery::{Discovery, Scope, verbs};
@@ -85,6 +86,17 @@ impl Client {
         self.kube.request_text(request).await.map_err(failed)
     }
 
+    /// Likewise, for a body that is not text.
+    pub async fn bytes(&self, path: &str) -> Result<Vec<u8>, Error> {
+        let failed = |error: kube::Error| Error::new("get", path.to_owned(), error);
+        let request =
+            http::Request::get(path).body(Vec::new()).map_err(kube::Error::HttpError).map_err(failed)?;
+        let mut stream = std::pin::pin!(self.kube.request_stream(request).await.map_err(failed)?);
+        let mut body = Vec::new();
+        stream.read_to_end(&mut body).await.map_err(kube::Error::ReadEvents).map_err(failed)?;
+        Ok(body)
+    }
+
     /// Every kind that can be watched, in its preferred version.
     pub async fn discover(&self) -> Result<Vec<Resource>, Error> {
         let found = Discovery::new(self.kube.clone()).run_aggregated().await;
@@ -119,6 +131,17 @@ impl Client {
         let (api, name) = self.address(resource, object);
         let written = api.patch(name, &PatchParams::apply(self.manager).force(), &Patch::Apply(object)).await;
         finish("apply", resource, object, written)
+    }
+
+    /// What the live object would be with this one's whole `spec` in place of its own. Nothing is written.
+    pub async fn try_spec(&self, resource: &Resource, object: &Value) -> Result<Value, Error> {
+        let (api, name) = self.address(resource, object);
+        let patch = serde_json::json!([{"op": "replace", "path": "/spec", "value": object["spec"]}]);
+        let request = http::Request::patch(format!("{}/{name}?dryRun=All", api.resource_url()))
+            .header(http::header::CONTENT_TYPE, "application/json-patch+json")
+            .body(patch.to_string().into_bytes());
+        let answer = async { self.kube.request(request.map_err(kube::Error::HttpError)?).await };
+        finish("replace", resource, object, answer.await)
     }
 
     /// A JSON merge patch.

@@ -1,5 +1,7 @@
 //! What a case is judged by. A recording carries this, so that it can be judged with nothing else.
 
+pub mod defaults;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -81,6 +83,7 @@ pub enum Rule {
     State(StateRule),
     Unchanged(UnchangedRule),
     Count(CountRule),
+    Default(defaults::DefaultRule),
 }
 
 /// Inclusive limits, of which at least one is set.

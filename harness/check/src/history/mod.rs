@@ -106,6 +106,7 @@ impl<'a> History<'a> {
                 Event::Header(_)
                 | Event::Component(_)
                 | Event::Override { .. }
+                | Event::ChartCrds { .. }
                 | Event::StepFinished { .. } => {}
             }
         }

@@ -85,6 +85,7 @@ pub fn judge(evidence: &Evidence, check: &Check) -> CheckResult {
         Rule::State(rule) => state::judge(evidence, rule, window),
         Rule::Unchanged(rule) => unchanged::judge(evidence, rule, window),
         Rule::Count(rule) => count::judge(evidence, rule, window),
+        Rule::Default(rule) => Err(format!("this upgauge cannot judge {}", rule.check)),
     };
     let mut finding =
         found.unwrap_or_else(|why| Finding { standing: Standing::Undecided(why), ..Finding::default() });

@@ -45,6 +45,9 @@ pub enum Action {
     /// Until at least `count` objects are selected and the predicate is true of all selected.
     Wait { subject: Subject, until: Predicate, count: usize },
     Soak(Seconds),
+    /// Records an `Event::ChartCrds` for every HelmRelease, from the chart that its source has now. It
+    /// changes nothing in the cluster.
+    RecordCrds,
     /// The user's command, which is not given to a shell.
     Exec { command: Vec<String>, dir: Option<PathBuf> },
 }

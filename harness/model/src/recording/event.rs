@@ -44,6 +44,9 @@ pub enum Event {
     Log(LogLine),
     Scrape(Scrape),
     Audit(AuditWrite),
+    /// The CRDs in the `crds` folders of the chart that the source of `namespace/name` has now, or why
+    /// that chart could not be read.
+    ChartCrds { release: String, crds: Vec<ChartCrd>, error: Option<String> },
     /// The source was not observed from `from` until this entry.
     Gap { source: Source, from: Seconds, reason: String },
     End(Ending),
@@ -62,6 +65,20 @@ pub struct Header {
     /// The words of a command that runs this case again.
     pub command: Vec<String>,
     pub spec: CaseSpec,
+}
+
+/// A CRD as a chart ships it and as the cluster has it. Both are redacted alike, so they can be compared.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ChartCrd {
+    pub name: String,
+    /// It is in a subchart that values can switch off.
+    pub optional: bool,
+    /// The chart's `spec`, with the API server's defaults if there is a live one and nothing was refused.
+    pub shipped: Value,
+    /// The cluster's `spec`.
+    pub live: Option<Value>,
+    /// Why the API server would not take the chart's in place of the live one.
+    pub refused: Option<String>,
 }
 
 /// A line that a helm-controller logged about one HelmRelease.

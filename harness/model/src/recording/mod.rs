@@ -4,7 +4,7 @@ mod event;
 
 use std::io::BufRead;
 
-pub use self::event::{AuditWrite, Ending, Entry, Event, Header, LogLine, Reconciles, Scrape, Source};
+pub use self::event::{AuditWrite, ChartCrd, Ending, Entry, Event, Header, LogLine, Reconciles, Scrape, Source};
 
 pub const FILE: &str = "recording.jsonl";
 pub const FORMAT: u32 = 1;

@@ -206,6 +206,11 @@ impl Recorder {
         lock(&self.redactor).learn(object);
     }
 
+    /// An object as it would be recorded.
+    pub fn redact(&self, object: Value) -> Value {
+        lock(&self.redactor).object(object)
+    }
+
     /// Takes the known Secret values out of free text.
     pub fn scrub(&self, text: &str) -> String {
         lock(&self.redactor).text(text)

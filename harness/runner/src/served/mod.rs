@@ -1,6 +1,7 @@
 //! The folder from which the cluster gets its charts, git repositories and disk images.
 
 pub mod chart;
+pub mod crds;
 pub mod git;
 
 use std::path::{Path, PathBuf};
@@ -31,6 +32,13 @@ impl Served {
         target.parent().map_or(Ok(()), std::fs::create_dir_all)?;
         std::fs::write(&draft, content)?;
         std::fs::rename(draft, target)
+    }
+
+    pub fn get(&self, path: &str) -> std::io::Result<Vec<u8>> {
+        if path.split('/').any(|part| matches!(part, "" | "..")) {
+            return Err(std::io::ErrorKind::NotFound.into());
+        }
+        std::fs::read(self.root.join(path))
     }
 
     pub fn set_origin(&mut self, path: &str, response: Response) -> std::io::Result<()> {

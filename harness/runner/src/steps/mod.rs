@@ -1,5 +1,6 @@
 //! Performs the steps of a case, each within its deadline.
 
+mod crds;
 mod deploy;
 mod exec;
 mod faults;
@@ -181,6 +182,7 @@ impl<'a> Stage<'a> {
                 tokio::time::sleep(Duration::from_secs_f64(*seconds)).await;
                 Ok(())
             }
+            Action::RecordCrds => self.record_crds().await,
             Action::Exec { command, dir } => self.exec(command, dir.as_deref()).await,
         }
     }

@@ -1,0 +1,122 @@
+//! The CRDs in the `crds` folders of a packed chart and of its subcharts.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+
+use flate2::read::GzDecoder;
+use serde_json::Value;
+use upgauge_model::object::items;
+use upgauge_model::yaml;
+
+/// Deeper than any real chart, and an end to an archive that contains itself.
+const DEEPEST: usize = 16;
+
+#[derive(Debug, PartialEq)]
+pub struct Shipped {
+    pub crd: Value,
+    /// It is in a subchart that values can switch off.
+    pub optional: bool,
+}
+
+/// By path below the chart's folder.
+type Files = BTreeMap<String, Vec<u8>>;
+
+pub fn shipped(archive: &[u8]) -> io::Result<Vec<Shipped>> {
+    of_chart(&unpack(archive)?, 0)
+}
+
+fn unpack(archive: &[u8]) -> io::Result<Files> {
+    let mut files = Files::new();
+    for entry in tar::Archive::new(GzDecoder::new(archive)).entries()? {
+        let mut entry = entry?;
+        let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+        if let Some((_, inside)) = path.split_once('/').filter(|_| entry.header().entry_type().is_file()) {
+            entry.read_to_end(files.entry(inside.to_owned()).or_default())?;
+        }
+    }
+    Ok(files)
+}
+
+fn documents(files: &Files, path: &str) -> io::Result<Vec<Value>> {
+    let text = files.get(path).map(|bytes| String::from_utf8_lossy(bytes)).unwrap_or_default();
+    yaml::documents(&text).map_err(|error| io::Error::other(format!("{path}: {error}")))
+}
+
+fn of_chart(files: &Files, depth: usize) -> io::Result<Vec<Shipped>> {
+    if depth > DEEPEST {
+        return Err(io::Error::other("its subcharts are nested too deeply"));
+    }
+    let mut found = Vec::new();
+    let is_manifest = |path: &str| [".yaml", ".yml", ".json"].iter().any(|end| path.ends_with(end));
+    for path in files.keys().filter(|path| path.starts_with("crds/") && is_manifest(path)) {
+        let crds = documents(files, path)?.into_iter().filter(|it| it["kind"] == "CustomResourceDefinition");
+        found.extend(crds.map(|crd| Shipped { crd, optional: false }));
+    }
+    let manifests = [documents(files, "Chart.yaml")?, documents(files, "requirements.yaml")?].concat();
+    for subchart in subcharts(files)? {
+        let name = documents(&subchart, "Chart.yaml")?.first().map(|chart| chart["name"].clone());
+        let optional = manifests.iter().flat_map(|manifest| items(manifest, "/dependencies")).any(|it| {
+            Some(&it["name"]) == name.as_ref() && (it["condition"].is_string() || it["tags"].is_array())
+        });
+        let below = of_chart(&subchart, depth + 1)?.into_iter();
+        found.extend(below.map(|it| Shipped { optional: optional || it.optional, ..it }));
+    }
+    Ok(found)
+}
+
+fn subcharts(files: &Files) -> io::Result<Vec<Files>> {
+    let mut charts: BTreeMap<&str, Files> = BTreeMap::new();
+    for (path, content) in files {
+        // Helm ignores what starts with one of these.
+        let Some(path) = path.strip_prefix("charts/").filter(|path| !path.starts_with(['_', '.'])) else {
+            continue;
+        };
+        if let Some((folder, inside)) = path.split_once('/') {
+            charts.entry(folder).or_default().insert(inside.to_owned(), content.clone());
+        } else if path.ends_with(".tgz") {
+            charts.insert(path, unpack(content)?);
+        }
+    }
+    Ok(charts.into_values().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use flate2::write::GzEncoder;
+
+    use super::*;
+
+    fn pack(files: &[(&str, &[u8])]) -> Vec<u8> {
+        let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), flate2::Compression::fast()));
+        for (path, content) in files {
+            let mut header = tar::Header::new_gnu();
+            header.set_size(content.len() as u64);
+            archive.append_data(&mut header, format!("chart/{path}"), *content).unwrap();
+        }
+        archive.into_inner().unwrap().finish().unwrap()
+    }
+
+    #[test]
+    fn crds_are_found_in_subcharts_whether_packed_or_not() {
+        let crd = |name: &str| format!("{{kind: CustomResourceDefinition, name: {name}}}").into_bytes();
+        let packed = pack(&[("Chart.yaml", b"name: extra"), ("crds/c.yml", &crd("packed"))]);
+        let chart = pack(&[
+            ("Chart.yaml", b"dependencies: [{name: extra, condition: extra.enabled}, {name: base}]"),
+            ("crds/deep/a.yaml", &crd("own")),
+            ("crds/README.md", b"{"),
+            ("templates/t.yaml", &crd("templated")),
+            ("charts/base/Chart.yaml", b"name: base"),
+            ("charts/base/crds/b.yaml", &crd("folder")),
+            ("charts/extra-1.0.0.tgz", &packed),
+        ]);
+        let found = shipped(&chart).unwrap();
+        let found: Vec<_> = found.iter().map(|it| (it.crd["name"].as_str().unwrap(), it.optional)).collect();
+        assert_eq!(found, [("own", false), ("folder", false), ("packed", true)]);
+    }
+
+    #[test]
+    fn a_file_that_does_not_parse_is_named() {
+        let error = shipped(&pack(&[("crds/a.yaml", b"{")])).unwrap_err();
+        assert!(error.to_string().starts_with("crds/a.yaml: "), "{error}");
+    }
+}
