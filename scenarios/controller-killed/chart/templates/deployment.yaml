@@ -1,0 +1,18 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ .Release.Name }}
+spec:
+  selector:
+    matchLabels:
+      app: {{ .Release.Name }}
+  template:
+    metadata:
+      labels:
+        app: {{ .Release.Name }}
+        version: {{ .Chart.AppVersion | quote }}
+    spec:
+      terminationGracePeriodSeconds: 1
+      containers:
+        - name: main
+          image: upgauge.invalid/workload:builtin

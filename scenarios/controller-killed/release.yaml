@@ -1,0 +1,8 @@
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata: {name: app, namespace: default}
+spec:
+  chartRef: {kind: ExternalArtifact, name: app}
+  interval: 10h
+  timeout: 30m
+  install: {disableWait: true}

@@ -1,0 +1,10 @@
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata: {name: app, namespace: default}
+spec:
+  chartRef: {kind: ExternalArtifact, name: app}
+  interval: 10h
+  timeout: 17m
+  values:
+    limited: ${limited}
+    limitSeconds: ${seconds:1m}
