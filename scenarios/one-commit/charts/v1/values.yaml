@@ -1,0 +1,1 @@
+dbHost: localhost

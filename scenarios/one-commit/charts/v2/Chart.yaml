@@ -1,0 +1,4 @@
+apiVersion: v2
+name: web
+description: Shows which chart and values it was rendered from.
+version: 2.0.0
