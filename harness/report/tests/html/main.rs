@@ -1,0 +1,6 @@
+//! The HTML pages, as text and in headless Chromium.
+
+mod browser;
+mod chromium;
+mod pages;
+mod samples;
