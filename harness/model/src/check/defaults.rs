@@ -97,21 +97,15 @@ impl fmt::Display for DefaultCheck {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DefaultRule {
     pub check: DefaultCheck,
     /// `workers-available` relies on canary releases, and is inconclusive if none was asked to reconcile.
     #[serde(default)]
     pub canary: bool,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub waivers: Vec<Waiver>,
 }
 
 impl DefaultRule {
-    pub fn new(check: DefaultCheck) -> Self {
-        Self { check, canary: false, waivers: Vec::new() }
-    }
-
     /// What is done to the cluster for this check's sake. The check's message ends with it.
     pub fn touches_cluster(&self) -> Option<&'static str> {
         match self.check {
@@ -120,16 +114,6 @@ impl DefaultRule {
             _ => None,
         }
     }
-}
-
-/// An intended change. What the check finds about the object is a warning, which gives the reason.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Waiver {
-    /// `Kind/namespace/name` or `Kind/name`, in which `*` stands for anything.
-    pub object: String,
-    pub reason: String,
-    /// `YYYY-MM-DD`: the last day, in UTC, on which a run that starts is covered.
-    pub expires: String,
 }
 
 /// The parts that touch the cluster.
@@ -156,7 +140,7 @@ pub fn checks(options: Options) -> Vec<Check> {
             name: check.name().to_owned(),
             warn: false,
             window: Window { since: Some(since.to_owned()), until: until.map(str::to_owned) },
-            rule: Rule::Default(DefaultRule { canary, ..DefaultRule::new(check) }),
+            rule: Rule::Default(DefaultRule { check, canary }),
         }
     };
     DefaultCheck::ALL.into_iter().filter(wanted).map(check).collect()
