@@ -19,18 +19,26 @@ pub fn below<'h>(objects: &'h Objects<'h>, parent: &'h Timeline, at: Seconds) ->
     let awaited = references.filter_map(|reference| release::follow(objects, key, reference));
     let awaited = awaited.chain(release::source(objects, key, state));
     let mut below: Vec<&Timeline> = awaited.filter(|awaited| symptom::of(awaited, at).is_some()).collect();
+    below.retain(|timeline| timeline.at(at).is_some());
+    below.extend(parts(objects, parent, at));
+    below
+}
 
+/// What the object has applied or owns, and that exists at this time.
+pub fn parts<'h>(objects: &'h Objects<'h>, parent: &Timeline, at: Seconds) -> Vec<&'h Timeline<'h>> {
+    let (key, Some(state)) = (&parent.key, parent.at(at)) else { return Vec::new() };
     let entries = object::items(state, "/status/inventory/entries").iter();
-    below.extend(entries.filter_map(|entry| objects.get(&inventory_key(entry["id"].as_str()?)?)));
+    let mut parts: Vec<&Timeline> =
+        entries.filter_map(|entry| objects.get(&inventory_key(entry["id"].as_str()?)?)).collect();
     if release::is_release(key) {
         // The inventory lags behind a running action. Controllers copy labels to what they own, and that is
         // reached through its owner.
         let unowned = |state| object::items(state, "/metadata/ownerReferences").is_empty();
-        below.extend(objects.rendered_by(key).filter(|rendered| rendered.at(at).is_some_and(unowned)));
+        parts.extend(objects.rendered_by(key).filter(|rendered| rendered.at(at).is_some_and(unowned)));
     }
-    below.extend(objects.owned(state, at));
-    below.retain(|timeline| timeline.at(at).is_some());
-    below
+    parts.extend(objects.owned(state, at));
+    parts.retain(|timeline| timeline.at(at).is_some());
+    parts
 }
 
 /// An id is `namespace_name_group_Kind`, with `__` for a colon in the name.

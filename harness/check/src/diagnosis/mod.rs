@@ -10,6 +10,7 @@ use upgauge_model::Seconds;
 use upgauge_model::object::Key;
 use upgauge_model::result::Cause;
 
+pub use self::links::{is_flux, parts};
 use self::symptom::Symptom;
 pub use self::symptom::describe;
 use crate::history::{Objects, Timeline};
@@ -32,6 +33,11 @@ pub fn causes(objects: &Objects, subject: &Key, at: Seconds) -> Vec<Cause> {
         detail: link.symptom.map(|symptom| symptom.detail).unwrap_or_default(),
     });
     causes.chain(shortfall).collect()
+}
+
+/// What the object itself says has gone wrong, if it is more than not ready yet.
+pub fn error(timeline: &Timeline, at: Seconds) -> Option<String> {
+    symptom::of(timeline, at).filter(|symptom| symptom.is_error).map(|symptom| symptom.detail)
 }
 
 /// Whether the same object had an error of the same kind at both times, as the deepest in the chain.

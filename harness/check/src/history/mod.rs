@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use upgauge_model::Seconds;
 use upgauge_model::component::Component;
-use upgauge_model::recording::{AuditWrite, Ending, Event, LogLine, Recording, Scrape, Source};
+use upgauge_model::recording::{AuditWrite, ChartCrd, Ending, Event, LogLine, Recording, Scrape, Source};
 use upgauge_model::selector::Selector;
 
 pub use self::objects::{Objects, Timeline};
@@ -23,6 +23,7 @@ pub struct History<'a> {
     pub moments: Vec<(&'a str, Seconds)>,
     pub deploys: Vec<Deploy<'a>>,
     pub audit: Vec<&'a AuditWrite>,
+    pub charts: Vec<Chart<'a>>,
     pub ending: Option<&'a Ending>,
     /// When the first step started.
     pub start: Seconds,
@@ -47,6 +48,13 @@ pub struct Deploy<'a> {
     pub began: Seconds,
 }
 
+/// The CRDs that a release's chart shipped at one time, or why they are not known.
+pub struct Chart<'a> {
+    pub at: Seconds,
+    pub release: &'a str,
+    pub crds: Result<&'a [ChartCrd], &'a str>,
+}
+
 struct Gap<'a> {
     source: &'a Source,
     during: Interval,
@@ -59,6 +67,10 @@ pub enum Need<'a> {
     Watch(&'a Selector),
     /// The logs and metrics of every process of this controller.
     Controller(&'a str),
+    /// The watch of every kind.
+    Watches,
+    /// The logs and metrics of every controller.
+    Controllers,
     Audit,
     Recorder,
 }
@@ -94,6 +106,13 @@ impl<'a> History<'a> {
                     let during = Interval::new(scrape.asked, t);
                     history.process(&scrape.process, t).scrapes.push((during, scrape));
                 }
+                Event::ChartCrds { release, crds, error } => {
+                    history.charts.push(Chart {
+                        at: t,
+                        release,
+                        crds: error.as_deref().map_or(Ok(crds), Err),
+                    });
+                }
                 Event::Audit(write) => history.audit.push(write),
                 Event::Gap { source, from, reason } => {
                     history.gaps.push(Gap { source, during: Interval::new(*from, t), reason });
@@ -106,7 +125,6 @@ impl<'a> History<'a> {
                 Event::Header(_)
                 | Event::Component(_)
                 | Event::Override { .. }
-                | Event::ChartCrds { .. }
                 | Event::StepFinished { .. } => {}
             }
         }
@@ -152,7 +170,10 @@ impl<'a> History<'a> {
             (Source::Metrics { process } | Source::Logs { process }, Need::Controller(controller)) => {
                 self.processes.get(process.as_str()).is_none_or(|process| process.controller == controller)
             }
-            (Source::Audit, Need::Audit) | (Source::Recorder, Need::Recorder) => true,
+            (Source::Watch { .. }, Need::Watches)
+            | (Source::Metrics { .. } | Source::Logs { .. }, Need::Controllers)
+            | (Source::Audit, Need::Audit)
+            | (Source::Recorder, Need::Recorder) => true,
             _ => false,
         }
     }

@@ -97,6 +97,10 @@ impl<'a> Objects<'a> {
         }
     }
 
+    pub fn all(&self) -> impl Iterator<Item = &Timeline<'a>> {
+        self.timelines.iter()
+    }
+
     pub fn get(&self, key: &Key) -> Option<&Timeline<'a>> {
         self.by_key.get(key).map(|index| &self.timelines[*index])
     }
@@ -155,6 +159,11 @@ impl<'a> Objects<'a> {
     /// The plural that the audit log uses for the kind.
     pub fn resource(&self, group: &str, kind: &str) -> Option<&'a str> {
         self.watch_of(group, kind).map(|watch| watch.resource)
+    }
+
+    /// The kind that has this plural in the audit log.
+    pub fn kind(&self, group: &str, resource: &str) -> Option<&'a str> {
+        self.watches.iter().find(|watch| watch.group == group && watch.resource == resource).map(|it| it.kind)
     }
 
     fn watch_of(&self, group: &str, kind: &str) -> Option<&Watch<'a>> {

@@ -18,6 +18,7 @@ use upgauge_model::result::Hold;
 
 pub use self::gauge::Disagreement;
 use self::placed::Placed;
+pub use self::signs::LAG;
 use self::signs::Signs;
 use crate::history::{History, Process, Timeline, release};
 use crate::interval::Interval;

@@ -14,13 +14,14 @@ use upgauge_model::check::{Check, Rule};
 use upgauge_model::object::Key;
 use upgauge_model::result::{CheckResult, Verdict};
 
+pub use self::bounds::{amount, plural};
 pub use self::state::transitions;
-use crate::diagnosis;
 use crate::history::{History, Need, release};
 use crate::holds::Holds;
 use crate::holds::queue::Queue;
 use crate::interval::Interval;
 use crate::moments::Moments;
+use crate::{defaults, diagnosis};
 
 pub struct Evidence<'a> {
     pub history: &'a History<'a>,
@@ -85,7 +86,7 @@ pub fn judge(evidence: &Evidence, check: &Check) -> CheckResult {
         Rule::State(rule) => state::judge(evidence, rule, window),
         Rule::Unchanged(rule) => unchanged::judge(evidence, rule, window),
         Rule::Count(rule) => count::judge(evidence, rule, window),
-        Rule::Default(rule) => Err(format!("this upgauge cannot judge {}", rule.check)),
+        Rule::Default(rule) => return defaults::judge(evidence, check, rule, window, edge_gap),
     };
     let mut finding =
         found.unwrap_or_else(|why| Finding { standing: Standing::Undecided(why), ..Finding::default() });

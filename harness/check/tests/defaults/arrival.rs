@@ -1,0 +1,118 @@
+//! `valid-run`, `converged` and `one-transition`.
+
+use serde_json::{Value, json};
+use upgauge_model::result::Verdict::{Fail, Inconclusive, Pass, Warn};
+
+use crate::run::{Run, condition, object};
+use crate::upgrade::{
+    begun, chart, clean, empty, expect, failed, kustomization, ready, settled, with, write,
+};
+
+fn repository(revision: &str) -> Value {
+    with(chart("repo", revision), "/kind", "GitRepository")
+}
+
+/// The repository moves on at 11 s, and its Kustomization has yet to follow.
+fn with_kustomization() -> Run {
+    let mut run = clean();
+    run.object(2.0, repository("main@sha1:a")).object(3.0, kustomization("True", "Succeeded", "main@sha1:a"));
+    run.object(11.0, repository("main@sha1:b")).clone()
+}
+
+#[test]
+fn an_upgrade_that_reaches_only_the_source_is_not_valid() {
+    let mut run = settled();
+    run.object(2.0, repository("main@sha1:a")).object(11.0, repository("main@sha1:b"));
+    expect(&run, "valid-run", Inconclusive, "changed nothing");
+    write(&mut run, 12.0, "system:serviceaccount:flux-system:kustomize-controller", "roles", "reader");
+    expect(&run, "valid-run", Pass, "changed it");
+}
+
+#[test]
+fn an_upgrade_from_a_release_that_never_worked_is_not_valid() {
+    let mut run = clean();
+    run.object(4.0, failed("web", "1.0.0")).object(3.0, ready("db", "1.0.0", "old"));
+    expect(&run, "valid-run", Inconclusive, "never settled: HelmRelease/a/web has Ready=False");
+}
+
+#[test]
+fn a_broken_release_that_the_upgrade_leaves_alone_is_no_regression() {
+    let mut run = clean();
+    run.object(3.0, failed("db", "1.0.0"));
+    expect(&run, "valid-run", Pass, "");
+    assert!(expect(&run, "converged", Warn, "already broken").already_broken);
+    run.object(50.0, failed("web", "2.0.0"));
+    assert!(!expect(&run, "converged", Fail, "HelmRelease/a/web has Ready=False").already_broken);
+}
+
+#[test]
+fn the_ready_of_an_old_chart_or_generation_has_not_converged() {
+    expect(&begun(), "converged", Fail, "is Ready at 1.0.0, and not at 2.0.0");
+    let edited = with(ready("web", "2.0.0", "old"), "/metadata/generation", 2);
+    expect(clean().object(50.0, edited), "converged", Fail, "generation 1, and not at 2");
+    expect(&with_kustomization(), "converged", Fail, "Kustomization/a/apps is Ready at main@sha1:a");
+}
+
+#[test]
+fn a_source_that_has_not_answered_has_not_converged() {
+    let annotations = json!({"reconcile.fluxcd.io/requestedAt": "now"});
+    let asked = with(repository("main@sha1:a"), "/metadata/annotations", annotations);
+    expect(clean().object(11.0, asked), "converged", Fail, "has not answered");
+}
+
+#[test]
+fn values_that_the_release_has_not_read_have_not_converged() {
+    let values = |text: &str| object("v1", "ConfigMap", "values", json!({"data": {"values.yaml": text}}));
+    let from = json!([{"kind": "ConfigMap", "name": "values"}]);
+    let mut run = clean();
+    run.object(13.0, with(ready("web", "2.0.0", "old"), "/spec/valuesFrom", from));
+    run.object(2.0, values("a: 1")).object(20.0, values("a: 2"));
+    expect(&run, "converged", Fail, "since its values in ConfigMap/a/values changed");
+    expect(run.upgrade("web", 30.0, 1.0), "converged", Pass, "");
+}
+
+#[test]
+fn a_routine_reconcile_at_the_end_does_not_undo_convergence_and_a_long_one_does() {
+    let mut run = with_kustomization();
+    run.object(12.0, kustomization("True", "Succeeded", "main@sha1:b"));
+    let busy = kustomization("Unknown", "Progressing", "main@sha1:b");
+    expect(run.clone().object(109.9, busy.clone()), "converged", Pass, "");
+    expect(run.object(90.0, busy), "converged", Fail, "Ready=Unknown");
+}
+
+#[test]
+fn a_kustomization_that_was_only_unhealthy_and_no_longer_builds_is_a_regression() {
+    let conditions =
+        |reason| json!([condition("Ready", "False", reason, ""), condition("Healthy", "False", "", "")]);
+    let state = |reason| with(kustomization("False", "", ""), "/status/conditions", conditions(reason));
+    let mut run = with_kustomization();
+    expect(run.object(4.0, state("HealthCheckFailed")), "converged", Warn, "already broken");
+    expect(run.object(12.0, state("BuildFailed")), "converged", Fail, "BuildFailed");
+}
+
+#[test]
+fn new_values_on_the_old_chart_are_a_second_transition() {
+    let mut run = clean();
+    run.upgrade("web", 10.2, 0.5).object(10.3, ready("web", "1.0.0", "new"));
+    run.object(12.0, ready("web", "2.0.0", "new"));
+    expect(&run, "one-transition", Warn, "ran with new values on the old chart 1.0.0");
+    assert_eq!(run.judge().exit().code(), 0);
+}
+
+#[test]
+fn a_release_must_wait_for_the_upgrade_of_its_dependency() {
+    let after_db = |start: f64| {
+        let mut run = clean();
+        run.object(13.0, with(ready("web", "2.0.0", "old"), "/spec/dependsOn", json!([{"name": "db"}])));
+        run.object(3.0, ready("db", "1.0.0", "old")).object(start + 0.1, ready("db", "2.0.0", "old"));
+        run.upgrade("db", start, 0.5).clone()
+    };
+    expect(&after_db(10.2), "one-transition", Pass, "in order");
+    expect(&after_db(20.0), "one-transition", Warn, "before its dependency a/db");
+}
+
+#[test]
+fn a_cluster_in_which_everything_was_broken_is_not_valid() {
+    let mut run = empty();
+    expect(run.object(3.0, failed("db", "1.0.0")), "valid-run", Inconclusive, "never settled");
+}

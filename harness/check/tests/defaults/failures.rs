@@ -1,0 +1,90 @@
+//! `no-hidden-failure` and `workers-available`.
+
+use serde_json::json;
+use upgauge_model::check::defaults::{self, CANARY_LABEL, Options};
+use upgauge_model::recording::Source;
+use upgauge_model::result::Verdict::{Fail, Inconclusive, Pass, Warn};
+
+use crate::run::{FAILED, IN_SYNC, Run, running};
+use crate::upgrade::{begun, clean, expect, failed, kustomization, ready, with};
+
+#[test]
+fn a_rollback_or_an_uninstall_fails_although_the_release_ends_ready() {
+    for (action, words) in [("rollback", "was rolled back"), ("uninstall", "was uninstalled")] {
+        let mut run = clean();
+        let lines = [(0.1, &*running("upgrade", 300.0)), (1.0, FAILED), (1.1, &*running(action, 300.0))];
+        run.reconcile("web", 20.0, 2.0, &lines).upgrade("web", 30.0, 1.0);
+        expect(&run, "converged", Pass, "");
+        expect(&run, "no-hidden-failure", Fail, words);
+        let logs = Source::Logs { process: "first".into() };
+        expect(&run.with_gap(logs, 50.0, 60.0), "no-hidden-failure", Fail, words);
+    }
+}
+
+#[test]
+fn a_failure_that_recovers_warns() {
+    let mut run = clean();
+    run.reconcile("web", 20.0, 1.1, &[(0.1, &running("upgrade", 300.0)), (1.0, FAILED)]);
+    expect(&run, "no-hidden-failure", Pass, "");
+    expect(run.upgrade("web", 30.0, 1.0), "no-hidden-failure", Warn, "only after 1 failed attempt");
+
+    let mut run = clean();
+    run.object(11.0, kustomization("False", "DependencyNotReady", ""))
+        .object(40.0, kustomization("True", "", ""));
+    expect(&run, "no-hidden-failure", Pass, "");
+    run.object(20.0, kustomization("False", "ReconciliationFailed", ""));
+    expect(&run, "no-hidden-failure", Warn, "Kustomization/a/apps succeeded only after");
+}
+
+#[test]
+fn an_attempt_that_runs_into_its_timeout_fails() {
+    let mut run = begun();
+    run.time_out("web", 11.05, 10.0);
+    let result = expect(&run, "workers-available", Fail, "held a worker until its timeout of 10 s");
+    assert_eq!((result.release.as_deref(), result.already_broken), (Some("a/web"), false));
+}
+
+#[test]
+fn the_timeout_of_a_broken_release_fails_only_if_the_upgrade_touched_it() {
+    let mut touched = begun();
+    touched.object(4.0, failed("web", "1.0.0")).time_out("web", 11.05, 10.0);
+    assert!(expect(&touched, "workers-available", Fail, "already broken").already_broken);
+    let mut bystander = clean();
+    bystander.object(4.0, failed("db", "1.0.0")).time_out("db", 20.0, 10.0);
+    expect(&bystander, "workers-available", Warn, "already broken");
+}
+
+/// The only worker is taken from 20 s on, and the canary is asked to reconcile at 21 s.
+fn canary_waits(seconds: f64) -> Run {
+    let canary = with(ready("canary", "1.0.0", "old"), "/metadata/labels", json!({CANARY_LABEL: "true"}));
+    let asked =
+        with(canary.clone(), "/metadata/annotations", json!({"reconcile.fluxcd.io/requestedAt": "1"}));
+    let mut run = clean();
+    run.spec.checks = defaults::checks(Options { canary: true, second_render: true });
+    run.workers = 1;
+    run.object(3.0, canary).object(21.0, asked).upgrade("web", 20.0, seconds + 1.0);
+    run.reconcile("canary", 21.01 + seconds, 0.1, &[(0.05, IN_SYNC)]).clone()
+}
+
+#[test]
+fn a_wait_of_over_a_minute_fails_and_the_minute_is_scaled() {
+    expect(
+        &canary_waits(70.0),
+        "workers-available",
+        Fail,
+        "was held, over the budget of 60 s, the longest by a/web",
+    );
+    let mut run = canary_waits(30.0);
+    expect(&run, "workers-available", Pass, "touches the cluster");
+    expect(&run, "converged", Pass, "");
+    run.spec.time_scale = 6.0;
+    assert_eq!(expect(&run, "workers-available", Fail, "a/canary waited").budget, Some(10.0));
+}
+
+#[test]
+fn an_attempt_with_no_end_or_a_canary_that_was_never_asked_decides_nothing() {
+    expect(begun().time_out("web", 11.05, 300.0), "workers-available", Inconclusive, "still held a worker");
+    let mut run = clean();
+    run.spec.checks = defaults::checks(Options { canary: true, second_render: true });
+    expect(&run, "workers-available", Inconclusive, "no canary");
+}

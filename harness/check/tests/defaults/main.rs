@@ -1,0 +1,10 @@
+//! The ten default checks, each put to a clean upgrade in which one thing is changed.
+
+mod afterwards;
+mod arrival;
+mod failures;
+mod objects;
+#[allow(dead_code, reason = "the tests of the other checks use the rest")]
+#[path = "../judge/run.rs"]
+mod run;
+mod upgrade;
