@@ -6,10 +6,14 @@ use super::platform::Platform;
 use super::reader::all;
 use super::steps::Planner;
 use super::{checks, flux, grammar, images, moments, placeholder, scalar};
-use crate::check::{CaseSpec, Check};
-use crate::plan::CasePlan;
+use crate::Seconds;
+use crate::check::defaults::DefaultCheck;
+use crate::check::{CaseSpec, Check, Rule};
+use crate::plan::{Action, CasePlan, Step};
 use crate::problem::{Read, suggest};
 use crate::yaml::{Kind, Node};
+
+const CRD_DEADLINE: Seconds = 300.0;
 
 impl Case<'_> {
     pub fn plan(&self, top: &Fields, scenario: &str, description: &str) -> Read<CasePlan> {
@@ -52,6 +56,8 @@ impl Case<'_> {
         }
         let declared = r.bindings.iter().filter(|(name, _)| !BUILT_IN.contains(&name.as_str()));
         let parameters = declared.map(|(name, binding)| Ok((name.clone(), binding.value.spelling()?)));
+        let (moments, checks) = (moments?.unwrap_or_default(), checks?);
+        let steps = with_crd_steps(steps?, &checks);
         Ok(CasePlan {
             spec: CaseSpec {
                 scenario: scenario.to_owned(),
@@ -61,8 +67,8 @@ impl Case<'_> {
                     .unwrap_or_else(|| description.to_owned()),
                 parameters: parameters.collect::<Read<_>>()?,
                 time_scale: r.scale,
-                moments: moments?.unwrap_or_default(),
-                checks: checks?,
+                moments,
+                checks,
                 fails,
                 because,
             },
@@ -71,9 +77,23 @@ impl Case<'_> {
             components: platform.and_then(|platform| platform.component(&deployed)).into_iter().collect(),
             needs_upstream: needs.contains(&"upstream"),
             needs_local: needs.contains(&"local"),
-            steps: steps?,
+            steps,
         })
     }
+}
+
+/// `crds-match` needs the charts' CRDs at the end and, to know what was broken already, before its window.
+fn with_crd_steps(mut steps: Vec<Step>, checks: &[Check]) -> Vec<Step> {
+    let is_crds =
+        |check: &&Check| matches!(&check.rule, Rule::Default(rule) if rule.check == DefaultCheck::CrdsMatch);
+    let Some(check) = checks.iter().find(is_crds) else { return steps };
+    let title = "record the charts' CRDs".to_owned();
+    let record = Step { title, moment: None, deadline: CRD_DEADLINE, action: Action::RecordCrds };
+    if let Some(index) = steps.iter().position(|step| step.moment == check.window.since) {
+        steps.insert(index, record.clone());
+    }
+    steps.push(record);
+    steps
 }
 
 /// `fails` and `because`. The names are compared with the case's checks if those could be read.
@@ -93,7 +113,9 @@ fn expectation(entry: &Fields, checks: Option<&[Check]>) -> (Vec<String>, Option
                 let hint = suggest(&name, checks.iter().map(|check| check.name.as_str()));
                 r.refuse(node, format!("this case has no check `{name}`"), hint);
             }
-            Some(check) if check.warn => {
+            Some(check)
+                if check.warn || matches!(&check.rule, Rule::Default(rule) if !rule.check.can_fail()) =>
+            {
                 r.refuse(node, format!("the check `{name}` only warns, so it cannot fail"), "");
             }
             Some(_) if fails.contains(&name) => {

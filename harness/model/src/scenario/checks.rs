@@ -1,4 +1,4 @@
-//! The five kinds of check.
+//! The five kinds of check, and the default checks by name.
 
 use std::collections::BTreeMap;
 
@@ -6,6 +6,7 @@ use super::fields::{self, Fields};
 use super::moments::Names;
 use super::reader::{Reader, all};
 use super::{grammar, placeholder, scalar, subject, time};
+use crate::check::defaults::{self, DefaultCheck, DefaultRule};
 use crate::check::{
     Bounds, Check, CountRule, Counted, HoldMeasure, HoldRule, LatencyRule, Rule, StateMode, StateRule,
     UnchangedRule, Window,
@@ -19,8 +20,11 @@ pub fn read(r: &Reader, node: &Node, moments: &Names) -> Read<Vec<Check>> {
     let items = placeholder::applicable(r, node)?;
     let mut lines = BTreeMap::new();
     all(items.iter().map(|item| {
-        let fields = fields::of(r, item, &grammar::CHECK)?;
-        let name = fields.required("name", |r, node| {
+        let is_default = item.get("default").is_some();
+        let fields = fields::of(r, item, if is_default { &grammar::DEFAULT_CHECK } else { &grammar::CHECK })?;
+        let named_by =
+            fields.get("name").map_or_else(|| fields.need(if is_default { "default" } else { "name" }), Ok);
+        let name = named_by.and_then(|node| {
             let name = scalar::folder_name(r, node)?;
             match lines.insert(name.clone(), node.place.line) {
                 Some(line) => Err(r.refuse(
@@ -32,7 +36,8 @@ pub fn read(r: &Reader, node: &Node, moments: &Names) -> Read<Vec<Check>> {
             }
         });
         let warn = fields.optional("warn", scalar::boolean).unwrap_or(false);
-        let (window, rule) = rule(r, fields.choice()?, moments)?;
+        let (window, rule) =
+            if is_default { default(&fields, moments)? } else { rule(r, fields.choice()?, moments)? };
         Ok(Check { name: name?, warn, window, rule })
     }))
 }
@@ -45,11 +50,7 @@ fn rule(r: &Reader, (kind, node): (&str, &Node), moments: &Names) -> Read<(Windo
         "unchanged" => fields::of(r, node, &grammar::UNCHANGED),
         _ => fields::of_one(r, node, grammar::COUNTS),
     }?;
-    let moment = |key| fields.optional(key, |r, node| moments.refer(r, node));
-    let window = Window { since: moment("since"), until: moment("until") };
-    if window.since.is_some() && window.since == window.until {
-        r.refuse(node, "`since` and `until` are one moment, so the check looks at nothing", "");
-    }
+    let window = window(&fields, moments);
     let rule = match kind {
         "hold" => Rule::Hold(hold(&fields)?),
         "latency" => Rule::Latency(latency(&fields, moments)?),
@@ -67,6 +68,34 @@ fn rule(r: &Reader, (kind, node): (&str, &Node), moments: &Names) -> Read<(Windo
         _ => Rule::Count(count(&fields)?),
     };
     Ok((window, rule))
+}
+
+fn window(fields: &Fields, moments: &Names) -> Window {
+    let moment = |key| fields.optional(key, |r, node| moments.refer(r, node));
+    let window = Window { since: moment("since"), until: moment("until") };
+    if window.since.is_some() && window.since == window.until {
+        fields.reader.refuse(
+            fields.node,
+            "`since` and `until` are one moment, so the check looks at nothing",
+            "",
+        );
+    }
+    window
+}
+
+fn default(fields: &Fields, moments: &Names) -> Read<(Window, Rule)> {
+    let (r, node) = (fields.reader, fields.need("default")?);
+    let check = scalar::variant(r, node, defaults::NAMES)?;
+    match check {
+        // The CRDs are compared by a step of their own, which comes last.
+        DefaultCheck::CrdsMatch => fields.forbid("until", check.name()),
+        DefaultCheck::WorkersAvailable => {
+            time::scale_above(r, node, defaults::LONGEST_WAIT, time::WORKER_WAIT);
+        }
+        _ => {}
+    }
+    fields.need("since")?;
+    Ok((window(fields, moments), Rule::Default(DefaultRule { check, canary: false })))
 }
 
 /// From `min` and `max`.

@@ -19,6 +19,7 @@ pub struct Floor {
 pub const TIMEOUT: Floor = Floor { what: "timeout", seconds: 10.0, remedy: "lengthen the timeout" };
 pub const DEFAULT_TIMEOUT: Floor = Floor { what: "default timeout", remedy: "set spec.timeout", ..TIMEOUT };
 const BUDGET: Floor = Floor { what: "budget", seconds: 2.0, remedy: "raise the budget" };
+pub const WORKER_WAIT: Floor = Floor { remedy: "use a `hold` check of `queueing`", ..BUDGET };
 
 /// A time that the scale takes below its floor.
 pub struct Squeeze {

@@ -1,6 +1,7 @@
 //! The tests of this crate, as one program so that they link once.
 
 mod cases;
+mod defaults;
 mod formats;
 mod input;
 mod language;

@@ -4,6 +4,7 @@ use super::Shape::{Boolean, Duration, Either, Number, Percentage, Predicate, Sev
 use super::{
     CONDITIONAL, Field, OBJECTS, OF_ONE_KIND, SUBJECT, Shape, Table, alternative, optional, required, table,
 };
+use crate::check::defaults;
 
 pub const ACTIONS: &[&str] = &["install", "upgrade", "rollback", "uninstall", "test", "unlock"];
 pub const OUTCOMES: &[&str] = &["succeeded", "failed", "timeout", "interrupted", "unfinished"];
@@ -37,6 +38,22 @@ pub static CHECK: Table = table(
         CONDITIONAL,
     ],
 );
+
+pub static DEFAULT_CHECK: Table = table(
+    "a default check",
+    &[
+        &[
+            required("default", Word(defaults::NAMES), "One of the checks that need no scenario."),
+            required("since", Text, "The moment from which it looks. What is broken then is no regression."),
+            optional("until", Text, "The moment up to which it looks; the end when unset."),
+            optional("name", Text, "Unique in a case; the default check's own name when unset."),
+            optional("warn", Boolean, "A failure is only a warning."),
+        ],
+        CONDITIONAL,
+    ],
+);
+
+pub static CHECKS: &[&Table] = &[&CHECK, &DEFAULT_CHECK];
 
 const WINDOW: &[Field] = &[
     optional("since", Text, "The moment from which the check looks; the first step when unset."),

@@ -2,7 +2,7 @@
 
 use super::Shape::{Anything, Boolean, Duration, Either, Integer, List, Map, Number, Several, Text, Word};
 use super::{
-    ANY_MAP, CHECK, CONDITIONAL, Field, MOMENT, STEP, Shape, Table, alternative, optional, required, table,
+    ANY_MAP, CHECKS, CONDITIONAL, Field, MOMENT, STEP, Shape, Table, alternative, optional, required, table,
 };
 
 pub const NEEDS: &[&str] = &["upstream", "local"];
@@ -52,7 +52,7 @@ pub static SCENARIO: Table = Table {
                 Map(&Shape::Table(&MOMENT)),
                 "Moments that are found in the recording afterwards.",
             ),
-            required("checks", List(&Shape::Table(&CHECK)), "What the recording is judged by."),
+            required("checks", List(&Shape::Tables(CHECKS)), "What the recording is judged by."),
             optional("cases", List(&Shape::Table(&CASE)), "Without any, there is one named default."),
         ],
         EVERY_FILE,
