@@ -8,12 +8,14 @@ pub mod component;
 pub mod duration;
 pub mod object;
 pub mod plan;
+pub mod policy;
 pub mod predicate;
 mod problem;
 pub mod recording;
 pub mod result;
 pub mod scenario;
 pub mod selector;
+pub mod versions;
 pub mod yaml;
 
 /// Measured time: what a stopwatch would show, after any time scale was applied.

@@ -2,4 +2,7 @@
 
 pub mod format;
 pub mod gate;
+pub mod html;
+pub mod junit;
+pub mod markdown;
 pub mod terminal;

@@ -1,0 +1,111 @@
+//! `gate.md`, for a pull request or a job summary.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use upgauge_model::result::{CheckResult, Verdict};
+
+use crate::format::plain;
+use crate::gate::{Case, Gate, Waiver, measure};
+
+/// Of each list. A comment or a summary has a size limit, and gate.html has everything.
+const MOST_LINES: usize = 100;
+
+pub fn gate(gate: &Gate) -> String {
+    let mut counts: BTreeMap<_, usize> = BTreeMap::new();
+    for case in &gate.cases {
+        *counts.entry(Reverse(case.category)).or_default() += 1;
+    }
+    let counts: Vec<String> =
+        counts.iter().map(|(category, count)| format!("{count} {}", category.0)).collect();
+    let counts = if counts.is_empty() { "none".to_owned() } else { counts.join(", ") };
+    let mut page = format!(
+        "## The release gate is {}\n\nCases: {counts}. Exit code {}, on {}.\n",
+        gate.decision,
+        gate.exit_code,
+        text(&gate.date)
+    );
+
+    let causes = gate.causes.iter().map(|cause| {
+        let message: Vec<String> = cause.message.lines().map(text).collect();
+        format!("- **{}**: {}: {}", cause.category, text(&cause.subject), message.join("<br>"))
+    });
+    page += &section("Causes", "", causes);
+    page += &section("Warnings", "", gate.warnings.iter().map(|it| format!("- **warning**: {}", text(it))));
+    let mut cases: Vec<&Case> = gate.cases.iter().collect();
+    cases.sort_by_key(|case| Reverse(case.category));
+    page += &section("Cases", "| Case | Outcome | Measures |\n|---|---|---|\n", cases.into_iter().map(case));
+    let head = "| Case | Check | State | Expires | Reason |\n|---|---|---|---|---|\n";
+    page += &section("Waivers", head, gate.waivers.iter().map(waiver));
+    page + &section("What ran", "", components(gate).into_iter())
+}
+
+fn section(title: &str, head: &str, lines: impl ExactSizeIterator<Item = String>) -> String {
+    let more = match lines.len() {
+        0 => return String::new(),
+        1..=MOST_LINES => String::new(),
+        count => format!("\ngate.html has {} more.\n", count - MOST_LINES),
+    };
+    let lines: String = lines.take(MOST_LINES).map(|line| line + "\n").collect();
+    format!("\n### {title}\n\n{head}{lines}{more}")
+}
+
+fn case(case: &Case) -> String {
+    let checks = case.result.iter().flat_map(|result| &result.checks);
+    let measures: Vec<String> = checks.filter_map(|it| check(case, it)).collect();
+    let control = if case.control { " (control)" } else { "" };
+    format!("| {} | {}{control} | {} |", text(&case.label()), case.category, measures.join("<br>"))
+}
+
+/// Nothing for a check that passed and measures nothing.
+fn check(case: &Case, check: &CheckResult) -> Option<String> {
+    let shown = |value| text(&measure(value, &check.unit));
+    let comparison = case.baseline.get(&check.name);
+    let notable = !matches!(check.verdict, Verdict::Pass | Verdict::NotApplicable);
+    let bound = if check.lower_bound { "at least " } else { "" };
+    let parts = [
+        notable.then(|| format!("**{}**", check.verdict)),
+        case.waivers.contains_key(&check.name).then(|| "waived".to_owned()),
+        check.measured.map(|value| format!("{bound}{}", shown(value))),
+        check.measured.and(check.minimum).map(|value| format!("minimum {}", shown(value))),
+        check.measured.and(check.budget).map(|value| format!("budget {}", shown(value))),
+        comparison.map(|it| format!("baseline {}", shown(it.median))),
+        comparison.filter(|it| it.worse).map(|_| "**worse**".to_owned()),
+    ];
+    let parts: Vec<String> = parts.into_iter().flatten().collect();
+    (!parts.is_empty()).then(|| format!("{}: {}", text(&check.name), parts.join(", ")))
+}
+
+fn waiver(waiver: &Waiver) -> String {
+    let terms: String = waiver.only.iter().map(|(key, value)| format!(" {key}={value}")).collect();
+    let case = format!("{}/{}{terms}", waiver.scenario, waiver.case);
+    let cells = [&case, &waiver.check, &waiver.state.to_string(), &waiver.expires, &waiver.reason];
+    format!("| {} |", cells.map(|cell| text(cell)).join(" | "))
+}
+
+fn components(gate: &Gate) -> Vec<String> {
+    let mut names: BTreeMap<_, BTreeSet<String>> = BTreeMap::new();
+    for component in gate.cases.iter().flat_map(|case| &case.result).flat_map(|result| &result.components) {
+        let name = text(&format!("{} {}", component.name, component.version));
+        names.entry(component.fidelity).or_default().insert(name);
+    }
+    let line = |(fidelity, names)| format!("- **{fidelity}**: {}", Vec::from_iter(names).join(", "));
+    names.into_iter().map(line).collect()
+}
+
+/// Foreign text, for anywhere but the start of a line.
+fn text(foreign: &str) -> String {
+    let mut safe = String::with_capacity(foreign.len());
+    for character in plain(foreign).chars() {
+        match character {
+            '<' => safe += "&lt;",
+            '>' => safe += "&gt;",
+            '&' => safe += "&amp;",
+            // A word joiner keeps a forge from notifying whoever has the name that follows.
+            '@' => safe += "@&#8288;",
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '#' => safe.extend(['\\', character]),
+            _ => safe.push(character),
+        }
+    }
+    safe.replace("://", "\\://").replace("www.", "www\\.")
+}
