@@ -4,6 +4,7 @@
 //! program, how pods are made slow, and how logs and metrics are reached.
 
 pub mod flux;
+pub mod kind;
 mod local;
 pub mod process;
 pub mod tail;
@@ -25,12 +26,16 @@ use upgauge_model::recording::Event;
 use upgauge_model::selector::Selector;
 use upgauge_tools::{Program, Tool};
 
+use crate::flux::Install;
+use crate::kind::Kind;
 use crate::local::Local;
 
 /// In the cluster's folder: the administrator's kubeconfig.
 pub const KUBECONFIG: &str = "kubeconfig";
 /// In the cluster's folder: a file for each program that ran.
 pub const LOGS: &str = "logs";
+/// The hidden subcommand of upgauge that runs a fixture.
+pub const FIXTURE_SUBCOMMAND: &str = "__fixture";
 /// The API server's audit policy.
 const AUDIT_POLICY: &str = include_str!("audit-policy.yaml");
 
@@ -44,6 +49,9 @@ pub enum Error {
     Process(#[from] process::Error),
     #[error("cannot make the cluster's certificates: {0}")]
     Certificates(#[from] rcgen::Error),
+    /// The case asks for something that has no real equivalent on kind.
+    #[error("it needs the local cluster: {0}")]
+    NeedsLocal(String),
     #[error("{0}")]
     Other(String),
 }
@@ -63,12 +71,14 @@ fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Error> {
 pub enum ClusterKind {
     #[default]
     Local,
+    Kind,
 }
 
 impl ClusterKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Local => "local",
+            Self::Kind => "kind",
         }
     }
 
@@ -76,6 +86,7 @@ impl ClusterKind {
     pub fn programs(self) -> &'static [Program] {
         match self {
             Self::Local => &[Program::Etcd, Program::KubeApiserver, Program::KubeControllerManager],
+            Self::Kind => &[Program::Kind],
         }
     }
 }
@@ -84,7 +95,10 @@ impl FromStr for ClusterKind {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        [Self::Local].into_iter().find(|kind| kind.name() == name).ok_or_else(|| "expected local".to_owned())
+        [Self::Local, Self::Kind]
+            .into_iter()
+            .find(|kind| kind.name() == name)
+            .ok_or_else(|| "expected local or kind".to_owned())
     }
 }
 
@@ -117,6 +131,8 @@ pub struct Setup {
     /// An empty, private folder, which outlives the cluster.
     pub dir: PathBuf,
     pub tools: Tools,
+    /// The `local` cluster does not look at these.
+    pub kind_options: kind::Options,
     /// Divides the kubelet's restart delays.
     pub time_scale: f64,
     pub sink: Sink,
@@ -124,13 +140,16 @@ pub struct Setup {
 
 pub enum Cluster {
     Local(Local),
+    Kind(Box<Kind>),
 }
 
 impl Cluster {
-    /// Returns when the API server answers. If this future is dropped, what it started is ended.
+    /// Returns when the API server answers. If this future is dropped, the processes that it started are ended.
+    /// Containers stay, for their logs, until [`kind::remove`].
     pub async fn start(setup: Setup) -> Result<Self, Error> {
         match setup.kind {
             ClusterKind::Local => Local::start(setup).await.map(Self::Local),
+            ClusterKind::Kind => Ok(Self::Kind(Box::new(Kind::start(setup).await?))),
         }
     }
 
@@ -138,27 +157,40 @@ impl Cluster {
     pub fn client(&self) -> &Client {
         match self {
             Self::Local(local) => &local.client,
+            Self::Kind(kind) => &kind.client,
         }
     }
 
     pub fn audit_log(&self) -> PathBuf {
         match self {
             Self::Local(local) => local.audit_log(),
+            Self::Kind(kind) => kind.audit_log(),
         }
     }
 
     /// For pods that start from now on. Where two mappings fit, the earlier counts.
-    pub async fn map_image(&self, image: Image) -> Result<(), Error> {
+    pub async fn map_images(&self, images: &[Image]) -> Result<(), Error> {
         match self {
-            Self::Local(local) => local.kubelet.map_image(image),
+            Self::Local(local) => images.iter().for_each(|image| local.kubelet.map_image(image.clone())),
+            Self::Kind(kind) => kind.map_images(images).await?,
         }
         Ok(())
     }
 
-    /// Serves a folder with [`upgauge_server`], and returns the URL at which pods reach it.
+    /// Maps Flux's images, and fits its objects to this cluster. The caller then applies them.
+    pub async fn prepare_flux(&self, install: &mut Install) -> Result<(), Error> {
+        match self {
+            Self::Local(_) => self.map_images(&install.images).await,
+            Self::Kind(kind) => kind.prepare_flux(install).await,
+        }
+    }
+
+    /// Serves a folder with [`upgauge_server`], and returns the URL at which pods reach it. It comes before
+    /// any image is mapped, because the built-in workload's image holds that URL.
     pub async fn serve(&self, root: &Path) -> Result<String, Error> {
         match self {
             Self::Local(local) => local.serve(root).await,
+            Self::Kind(kind) => kind.serve(root).await,
         }
     }
 
@@ -170,6 +202,7 @@ impl Cluster {
     ) -> Result<(), Error> {
         match self {
             Self::Local(local) => local.kubelet.simulate(pods, behaviour, existing),
+            Self::Kind(kind) => kind.simulate_pods(pods, behaviour, existing)?,
         }
         Ok(())
     }
@@ -177,6 +210,7 @@ impl Cluster {
     pub fn simulate_webhook(&self, namespace: &str, service: &str) -> Result<(), Error> {
         match self {
             Self::Local(local) => local.network.simulate_webhook(namespace, service),
+            Self::Kind(_) => Err(Kind::simulate_webhook()),
         }
     }
 
@@ -184,6 +218,7 @@ impl Cluster {
     pub async fn set_paused(&self, pod: &Value, paused: bool) -> Result<(), Error> {
         match self {
             Self::Local(local) => local.kubelet.set_paused(pod, paused),
+            Self::Kind(kind) => kind.set_paused(pod, paused).await,
         }
     }
 
@@ -191,6 +226,7 @@ impl Cluster {
     pub async fn kill(&self, pod: &Value) -> Result<(), Error> {
         match self {
             Self::Local(local) => Ok(local.client.delete(&upgauge_api::resource::POD, pod, Some(0)).await?),
+            Self::Kind(kind) => kind.kill(pod).await,
         }
     }
 
@@ -198,6 +234,7 @@ impl Cluster {
     pub async fn logs(&self, pod: &Value) -> Result<BoxStream<'static, std::io::Result<String>>, Error> {
         match self {
             Self::Local(local) => local.kubelet.logs(pod),
+            Self::Kind(kind) => kind.logs(pod).await,
         }
     }
 
@@ -205,20 +242,24 @@ impl Cluster {
     pub async fn metrics(&self, pod: &Value, port: &str) -> Result<String, Error> {
         match self {
             Self::Local(local) => local.kubelet.get(pod, port, "/metrics").await,
+            Self::Kind(kind) => kind.metrics(pod, port).await,
         }
     }
 
-    /// Resolves, with the cause, if the cluster itself breaks.
+    /// Resolves, with the cause, if the cluster itself breaks or gets a pod that it cannot run as the case asks.
     pub async fn broken(&self) -> Error {
         match self {
             Self::Local(local) => local.control_plane.exited().await,
+            Self::Kind(kind) => kind.broken().await,
         }
     }
 
     /// Returns when nothing of the cluster runs any more.
-    pub async fn stop(&self) {
+    pub async fn stop(&self) -> Result<(), Error> {
         match self {
             Self::Local(local) => local.stop().await,
+            Self::Kind(kind) => kind.stop().await?,
         }
+        Ok(())
     }
 }

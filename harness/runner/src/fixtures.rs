@@ -2,12 +2,10 @@
 
 use std::path::Path;
 
+pub use upgauge_cluster::FIXTURE_SUBCOMMAND as SUBCOMMAND;
 use upgauge_cluster::Image;
 use upgauge_model::component::{Component, Fidelity};
 use upgauge_model::plan::{Executable, ImageMapping, Overrides};
-
-/// The hidden subcommand of upgauge that runs a fixture.
-pub const SUBCOMMAND: &str = "__fixture";
 
 const NAMES: [&str; 2] = ["fake-cdi", "reference-platform"];
 

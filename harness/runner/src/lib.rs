@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use upgauge_cluster::{Cluster, ClusterKind, Image, LOGS, Setup, Tools, process};
+use upgauge_cluster::{Cluster, ClusterKind, Image, LOGS, Setup, Tools, kind, process};
 use upgauge_model::component::Fidelity;
 use upgauge_model::plan::CasePlan;
 use upgauge_model::recording::{self, Ending, Event, Header};
@@ -31,6 +31,7 @@ pub struct Job {
     /// The case's folder.
     pub out: PathBuf,
     pub cluster: ClusterKind,
+    pub kind_options: kind::Options,
     pub tools: Tools,
     /// Flux's programs for each other version that the plan names.
     pub flux_versions: BTreeMap<String, Tools>,
@@ -70,14 +71,17 @@ impl Job {
         version.and_then(|version| self.flux_versions.get(version)).unwrap_or(&self.tools)
     }
 
-    fn lacks(&self) -> Option<&'static str> {
+    fn lacks(&self) -> Option<String> {
         let helm = self.flux_tools(self.plan.flux.version.as_ref()).0.get(&Program::HelmController);
         if self.plan.needs_upstream && helm.is_some_and(|tool| tool.component.fidelity == Fidelity::StandIn) {
-            Some("it needs upstream helm-controller, and this run has the stand-in")
-        } else if self.plan.needs_local && self.cluster != ClusterKind::Local {
-            Some("it needs the local cluster")
-        } else {
+            Some("it needs upstream helm-controller, and this run has the stand-in".to_owned())
+        } else if self.cluster == ClusterKind::Local {
             None
+        } else if self.plan.needs_local {
+            Some("it needs the local cluster".to_owned())
+        } else {
+            let reason = kind::limits::of_plan(&self.plan, &self.images)?;
+            Some(upgauge_cluster::Error::NeedsLocal(reason).to_string())
         }
     }
 }
@@ -107,6 +111,7 @@ pub async fn run(job: &Job, dir: &Path, report: Reporter, interrupted: impl Futu
     };
     observers.finish().await;
     if matches!(ending, Ending::Broke(_) | Ending::StepFailed(_)) {
+        kind::collect_logs(dir).await;
         if let Err(error) = keep_logs(&dir.join(LOGS), &job.out.join(LOGS), &recorder) {
             tracing::warn!(%error, "cannot keep the cluster's logs");
         }
@@ -124,7 +129,7 @@ async fn conduct(
     observers: &mut Observers,
 ) -> Ending {
     if let Some(reason) = job.lacks() {
-        return Ending::Skipped(reason.to_owned());
+        return Ending::Skipped(reason);
     }
     let own = job
         .cluster
@@ -140,6 +145,7 @@ async fn conduct(
         kind: job.cluster,
         dir: dir.to_owned(),
         tools: job.tools.clone(),
+        kind_options: job.kind_options.clone(),
         time_scale: job.plan.spec.time_scale,
         sink: Arc::new(move |event| sink.record(event)),
     };
@@ -153,7 +159,10 @@ async fn conduct(
     };
     tokio::select! {
         biased;
-        error = cluster.broken() => Ending::Broke(error.to_string()),
+        error = cluster.broken() => match error {
+            upgauge_cluster::Error::NeedsLocal(_) => Ending::Skipped(error.to_string()),
+            _ => Ending::Broke(error.to_string()),
+        },
         outcome = perform => outcome.map_or_else(steps::Error::into_ending, |()| Ending::Completed),
     }
 }

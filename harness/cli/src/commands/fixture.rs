@@ -1,12 +1,17 @@
 //! The hidden commands that run upgauge's fixtures, as the processes of pods.
 
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Subcommand;
 use upgauge_api::Client;
+use upgauge_cluster::kind;
 use upgauge_model::result::Exit;
 use upgauge_reference_platform::Settings;
+use upgauge_server::Server;
 
+use crate::console;
 use crate::failure::Failure;
 use crate::run::signals::Signals;
 
@@ -18,6 +23,10 @@ pub enum Fixture {
         #[arg(long, value_parser = duration)]
         back_off: Duration,
     },
+    /// The file server of a kind cluster
+    Serve { root: PathBuf, port: u16 },
+    /// A pod that takes its orders from the file server at this URL
+    Workload { server: String },
     ReferencePlatform {
         #[arg(long)]
         platform_version: semver::Version,
@@ -45,6 +54,14 @@ async fn serve(fixture: Fixture) -> Result<(), Failure> {
         Fixture::FakeCdi { origin, back_off } => {
             upgauge_fake_cdi::run(connect("fake-cdi").await?, &origin, back_off).await.map_err(Failure::broke)
         }
+        Fixture::Serve { root, port } => {
+            // This is the container's own network, and none of its ports is published.
+            let listener = TcpListener::bind((Ipv4Addr::UNSPECIFIED, port)).map_err(Failure::io("listen"))?;
+            let _server = Server::start(&root, listener).await;
+            console::print(kind::LISTENING);
+            std::future::pending().await
+        }
+        Fixture::Workload { server } => kind::workload::run(&server).await.map_err(Failure::broke),
         Fixture::ReferencePlatform {
             platform_version,
             helmrelease_interval,

@@ -9,9 +9,12 @@ use std::time::Duration;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use tempfile::TempDir;
+use upgauge_cluster::kind;
 
 use crate::failure::Failure;
 
+/// Of every cluster's folder. Anything else beside them is not ours to remove.
+const PREFIX: &str = "upgauge-";
 /// In the folder of a kept cluster: its supervisor's process id.
 const KEPT: &str = "kept";
 const STOP_DEADLINE: Duration = Duration::from_secs(60);
@@ -33,7 +36,7 @@ impl ClusterDir {
         let create = || {
             std::fs::create_dir_all(&parent)?;
             let dir = tempfile::Builder::new()
-                .prefix("upgauge-")
+                .prefix(PREFIX)
                 .permissions(Permissions::from_mode(0o700))
                 .tempdir_in(&parent)?;
             let lock = File::open(dir.path())?;
@@ -47,6 +50,16 @@ impl ClusterDir {
         self.dir.path()
     }
 
+    /// Removes the containers that the folder names. If that fails, it stays for `upgauge clean` to find.
+    pub async fn close(mut self) -> Result<(), Failure> {
+        kind::remove(self.path()).await.map_err(|error| {
+            self.dir.disable_cleanup(true);
+            Failure::broke(format!(
+                "cannot remove the cluster: {error}\nWhen Docker answers again, run `upgauge clean`."
+            ))
+        })
+    }
+
     /// Lets `upgauge clean` end this process.
     pub fn mark_kept(&self) -> Result<(), Failure> {
         std::fs::write(self.path().join(KEPT), std::process::id().to_string())
@@ -55,12 +68,16 @@ impl ClusterDir {
 }
 
 fn parent() -> Result<PathBuf, Failure> {
-    Ok(upgauge_tools::cache_dir()?.join("clusters"))
+    match std::env::var_os("UPGAUGE_CLUSTERS").filter(|folder| !folder.is_empty()) {
+        Some(folder) => std::path::absolute(folder).map_err(Failure::io("find UPGAUGE_CLUSTERS")),
+        None => Ok(upgauge_tools::cache_dir()?.join("clusters")),
+    }
 }
 
 pub fn all() -> Result<Vec<PathBuf>, Failure> {
     let entries = std::fs::read_dir(parent()?).into_iter().flatten().flatten();
-    Ok(entries.map(|entry| entry.path()).filter(|path| path.is_dir()).collect())
+    let ours = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX));
+    Ok(ours.map(|entry| entry.path()).filter(|path| path.is_dir()).collect())
 }
 
 pub async fn remove(dir: &Path) -> Result<Removal, Failure> {
@@ -80,6 +97,9 @@ pub async fn remove(dir: &Path) -> Result<Removal, Failure> {
             .ok();
     }
     if dir.exists() {
+        kind::remove(dir)
+            .await
+            .map_err(|error| Failure::broke(format!("cannot remove {}: {error}", dir.display())))?;
         std::fs::remove_dir_all(dir).map_err(failed())?;
     }
     Ok(Removal::Removed)

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use tokio::process::Command;
 use upgauge_cluster::process::Process;
-use upgauge_cluster::{Image, Tools, flux};
+use upgauge_cluster::{ClusterKind, Image, Tools, flux, kind};
 use upgauge_model::plan::{Action, Executable, FluxSetup, ImageMapping};
 use upgauge_runner::{Job, fixtures};
-use upgauge_tools::{Options, Program, Tool, Toolbox};
+use upgauge_tools::{HelmController, Options, Program, Tool, Toolbox};
 
 use super::Case;
 use crate::args::Environment;
@@ -21,17 +21,21 @@ pub struct Preparer<'a> {
     /// By Flux version, which is unset for the run's own.
     tools: BTreeMap<(Option<String>, Program), Tool>,
     images: Vec<Image>,
+    kind_options: Option<kind::Options>,
 }
 
 impl<'a> Preparer<'a> {
     pub fn new(environment: &'a Environment, upgauge: &'a Path) -> Self {
-        Self { environment, upgauge, tools: BTreeMap::new(), images: Vec::new() }
+        Self { environment, upgauge, tools: BTreeMap::new(), images: Vec::new(), kind_options: None }
     }
 
-    pub async fn job(&mut self, Case { plan, mut command }: Case, out: PathBuf) -> Result<Job, Failure> {
+    pub async fn job(&mut self, Case { plan, mut command, .. }: Case, out: PathBuf) -> Result<Job, Failure> {
+        let kind_options = self.kind_options().await?;
+        let toolbox = Toolbox::new(self.environment.tool_options())?;
+        let cluster = self.environment.cluster;
         let mut tools = Tools::default();
         let mut flux_versions: BTreeMap<String, Tools> = BTreeMap::new();
-        for &program in self.environment.cluster.programs() {
+        for &program in cluster.programs() {
             tools.0.insert(program, self.tool(None, program).await?);
         }
         let later = plan.steps.iter().filter_map(|step| match &step.action {
@@ -43,7 +47,11 @@ impl<'a> Preparer<'a> {
                 .version
                 .as_ref()
                 .map_or(&mut tools, |version| flux_versions.entry(version.clone()).or_default());
-            for program in flux::controllers(setup).into_iter().chain([Program::Flux]) {
+            for program in flux::controllers(setup)
+                .into_iter()
+                .chain([Program::Flux])
+                .filter(|&it| needs_binary(cluster, &toolbox, it))
+            {
                 set.0.insert(program, self.tool(setup.version.clone(), program).await?);
             }
         }
@@ -52,7 +60,17 @@ impl<'a> Preparer<'a> {
             images.push(self.image(mapping).await?);
         }
         command.extend(self.environment.flags());
-        Ok(Job { plan, out, cluster: self.environment.cluster, tools, flux_versions, images, command })
+        Ok(Job { plan, out, cluster, kind_options, tools, flux_versions, images, command })
+    }
+
+    async fn kind_options(&mut self) -> Result<kind::Options, Failure> {
+        if self.environment.cluster == ClusterKind::Kind && self.kind_options.is_none() {
+            let toolbox = Toolbox::new(self.environment.tool_options())?;
+            let image = self.environment.node_image.as_deref();
+            let options = kind::Options::prepare(&toolbox, image, self.upgauge, console::note).await;
+            self.kind_options = Some(options.map_err(Failure::broke)?);
+        }
+        Ok(self.kind_options.clone().unwrap_or_default())
     }
 
     async fn tool(&mut self, flux: Option<String>, program: Program) -> Result<Tool, Failure> {
@@ -83,6 +101,21 @@ impl<'a> Preparer<'a> {
         self.images.push(image.clone());
         Ok(image)
     }
+}
+
+/// On kind, a controller runs from its release image if the node can pull that and the user chose nothing else.
+pub fn needs_binary(cluster: ClusterKind, toolbox: &Toolbox, program: Program) -> bool {
+    let options = toolbox.options();
+    let pulls = cluster == ClusterKind::Kind
+        && toolbox.uses_registries()
+        && options.registry_mirror.as_deref().is_none_or(kind::node_reaches);
+    let has_image = match program {
+        Program::HelmController => {
+            matches!(options.helm_controller, HelmController::Auto | HelmController::Upstream)
+        }
+        _ => matches!(program, Program::SourceController | Program::KustomizeController),
+    };
+    !(pulls && has_image) || options.paths.contains_key(&program)
 }
 
 async fn build(words: &[String], dir: &Path) -> Result<(), Failure> {

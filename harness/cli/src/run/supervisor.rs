@@ -53,13 +53,16 @@ pub async fn supervise() -> Result<Exit, Failure> {
         interrupted,
     )
     .await;
+    let mut stopped = Ok(());
     if let Some(cluster) = &outcome.cluster {
         if keep && outcome.recorded.is_ok() && dir.mark_kept().is_ok() {
             send(&Message::Kept(dir.path().join(KUBECONFIG)));
             signals.next().await;
         }
-        cluster.stop().await;
+        stopped = cluster.stop().await;
     }
+    dir.close().await?;
+    stopped.map_err(Failure::broke)?;
     outcome.recorded.map(|()| Exit::AsExpected).map_err(Failure::broke)
 }
 

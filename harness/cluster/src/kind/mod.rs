@@ -1,0 +1,224 @@
+//! The `kind` cluster: one node in Docker, on which every pod is real.
+
+mod archive;
+mod containers;
+mod controllers;
+mod docker;
+pub mod limits;
+mod linkage;
+mod node;
+mod options;
+mod owned;
+mod pods;
+mod server;
+pub mod workload;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::process::Command;
+use tokio::task::JoinSet;
+use upgauge_api::resource::{NODE, POD, STORAGE_CLASS};
+use upgauge_api::{Client, Mirror, Objects};
+use upgauge_model::component::{Component, Fidelity};
+use upgauge_model::object::{is_true, items, label, text};
+use upgauge_model::plan::{Executable, ImageMapping, Overrides, PodBehaviour};
+use upgauge_model::recording::Event;
+use upgauge_model::selector::Selector;
+use upgauge_tools::Program;
+
+pub use self::docker::engine;
+pub use self::options::{Options, node_reaches};
+pub use self::owned::{collect_logs, remove};
+use self::pods::Known;
+pub use self::server::LISTENING;
+use self::server::Server;
+use crate::flux::Install;
+use crate::process::Process;
+use crate::{Error, FIXTURE_SUBCOMMAND, Image, KUBECONFIG, LOGS, Setup, io, volumes};
+
+const READY_DEADLINE: Duration = Duration::from_secs(120);
+const LOAD_DEADLINE: Duration = Duration::from_secs(120);
+const DEFAULT_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
+
+pub struct Kind {
+    pub(crate) client: Client,
+    name: String,
+    /// The name of the node's container.
+    node: String,
+    dir: PathBuf,
+    /// The `kind` program.
+    program: PathBuf,
+    options: Options,
+    mirror: Arc<Mirror>,
+    known: Arc<Mutex<Known>>,
+    server: Mutex<Option<Server>>,
+    /// Each ends only with a reason why the case cannot go on.
+    guards: tokio::sync::Mutex<JoinSet<Error>>,
+    _provisioner: JoinSet<()>,
+}
+
+impl Kind {
+    pub(crate) async fn start(setup: Setup) -> Result<Self, Error> {
+        let name = owned::claim_name(&setup.dir)?;
+        node::create(&setup, &name).await?;
+        let client = Client::from_kubeconfig(&setup.dir.join(KUBECONFIG), "upgauge").await?;
+        let version: Value = serde_json::from_str(&client.text("/version").await?).unwrap_or_default();
+        (setup.sink)(Event::Component(setup.kind_options.component(text(&version, "/gitVersion"))?));
+
+        // kind's own class binds a claim only once a pod uses it, so `simulated` is the default here too.
+        let demoted = json!({"metadata": {"annotations": {DEFAULT_CLASS: "false"}}});
+        for class in client.list(&STORAGE_CLASS).await? {
+            client.merge(&STORAGE_CLASS, &class, &demoted).await?;
+        }
+        let mut provisioner: JoinSet<()> = JoinSet::new();
+        provisioner.spawn(volumes::start(&client, setup.sink.clone()).await?);
+
+        let mirror = tokio::time::timeout(READY_DEADLINE, Mirror::start(&client, &[&NODE, &POD])).await;
+        let mirror = Arc::new(mirror.map_err(|_| node::never_ready("its pods cannot be listed"))?);
+        let (known, node): (Arc<Mutex<Known>>, String) = (Arc::default(), owned::node_of(&name));
+        let mut guards: JoinSet<Error> = JoinSet::new();
+        guards.spawn(pods::watch(mirror.clone(), known.clone(), setup.sink.clone()));
+        guards.spawn(stopped(&node, &setup.dir)?);
+        Ok(Self {
+            client,
+            name,
+            node,
+            program: setup.tools.path(Program::Kind)?.to_owned(),
+            dir: setup.dir,
+            options: setup.kind_options,
+            mirror,
+            known,
+            server: Mutex::default(),
+            guards: guards.into(),
+            _provisioner: provisioner,
+        })
+    }
+
+    pub(crate) fn audit_log(&self) -> PathBuf {
+        node::audit_log(&self.dir)
+    }
+
+    pub(crate) async fn serve(&self, root: &Path) -> Result<String, Error> {
+        let server = server::start(&self.options, &self.name, &self.dir, root).await?;
+        lock(&self.known).orders = root.join(workload::ORDERS);
+        Ok(lock(&self.server).insert(server).url.clone())
+    }
+
+    /// The built-in workload comes with the first of them, since it shares the fixtures' layer.
+    pub(crate) async fn map_images(&self, images: &[Image]) -> Result<(), Error> {
+        let mut new: Vec<Image> = Vec::new();
+        for image in images.iter().cloned().chain(self.workload()) {
+            if let Some(reason) = limits::of_mapping(&image) {
+                return Err(Error::NeedsLocal(reason));
+            }
+            let name = &image.mapping.image;
+            if lock(&self.known).image_of(name).is_none() && new.iter().all(|it| it.mapping.image != *name) {
+                new.push(image);
+            }
+        }
+        if new.is_empty() {
+            return Ok(());
+        }
+        let path = self.dir.join("images.tar");
+        archive::pack(&new, &path).await?;
+        let mut command = node::kind(&self.program, &self.dir);
+        command.args(["load", "image-archive", "--name", &self.name]).arg(&path);
+        let load = Process::start(command, &self.dir.join(LOGS).join("kind-load.log"))?;
+        tokio::time::timeout(LOAD_DEADLINE, load.succeed())
+            .await
+            .unwrap_or_else(|_| Err(load.failure(&format!("did not end within {LOAD_DEADLINE:?}"))))?;
+        lock(&self.known).images.extend(new);
+        std::fs::remove_file(&path).map_err(io(format!("remove {}", path.display())))
+    }
+
+    fn workload(&self) -> Option<Image> {
+        let url = lock(&self.server).as_ref()?.url.clone();
+        let executable = Executable::Fixture("workload".to_owned());
+        Some(Image {
+            mapping: ImageMapping {
+                image: workload::IMAGE.to_owned(),
+                executable,
+                overrides: Overrides::default(),
+            },
+            program: self.options.upgauge.clone(),
+            leading_args: vec![FIXTURE_SUBCOMMAND.to_owned(), "workload".to_owned(), url],
+            component: Component::built_in("workload", Fidelity::Fake),
+        })
+    }
+
+    /// The node gets ready while the images are loaded, so it is waited for only here, before its first pod.
+    pub(crate) async fn prepare_flux(&self, install: &mut Install) -> Result<(), Error> {
+        self.map_images(&install.images).await?;
+        controllers::fit(&mut install.objects, &lock(&self.known).images, &self.options);
+        let ready = self.mirror.until(|seen| unready(seen).is_none().then_some(()));
+        tokio::time::timeout(READY_DEADLINE, ready).await.map_err(|_| {
+            node::never_ready(&format!(
+                "after {READY_DEADLINE:?}, {}",
+                self.mirror.read(unready).unwrap_or_default()
+            ))
+        })
+    }
+
+    pub(crate) fn simulate_pods(
+        &self,
+        pods: Selector,
+        behaviour: PodBehaviour,
+        existing: bool,
+    ) -> Result<(), Error> {
+        if existing {
+            return Err(Error::NeedsLocal(limits::EXISTING.to_owned()));
+        }
+        lock(&self.known).rules.push((pods, behaviour));
+        Ok(())
+    }
+
+    pub(crate) fn simulate_webhook() -> Error {
+        Error::NeedsLocal(limits::WEBHOOK.to_owned())
+    }
+
+    pub(crate) async fn broken(&self) -> Error {
+        match self.guards.lock().await.join_next().await {
+            Some(Ok(error)) => error,
+            _ => Error::Other("the cluster is no longer watched".to_owned()),
+        }
+    }
+
+    pub(crate) async fn stop(&self) -> Result<(), Error> {
+        self.guards.lock().await.shutdown().await;
+        let server = lock(&self.server).take();
+        if let Some(server) = server {
+            // If this fails, the removal by label says why.
+            let _ = tokio::time::timeout(LOAD_DEADLINE, server.container.rm()).await;
+        }
+        remove(&self.dir).await
+    }
+}
+
+/// No lock here guards an invariant that a panic could break.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn stopped(node: &str, dir: &Path) -> Result<impl Future<Output = Error> + use<>, Error> {
+    let mut command = Command::new("docker");
+    command.args(["wait", node]);
+    let waiting = Process::start(command, &dir.join(LOGS).join("node-exit.log"))?;
+    Ok(async move {
+        waiting.exited().await;
+        waiting.failure("has ended, so the node or Docker has stopped").into()
+    })
+}
+
+/// What keeps the cluster from running pods that find each other by name.
+fn unready(seen: &Objects) -> Option<String> {
+    let Some(node) = seen.all(&NODE).next() else { return Some("there is no node".to_owned()) };
+    if !is_true(node, "Ready") {
+        let ready = items(node, "/status/conditions").iter().find(|it| it["type"] == "Ready");
+        return Some(format!("the node is not ready: {}", ready.map_or("", |it| text(it, "/message"))));
+    }
+    let dns = seen.all(&POD).any(|pod| label(pod, "k8s-app") == Some("kube-dns") && is_true(pod, "Ready"));
+    (!dns).then(|| "the cluster's DNS is not ready".to_owned())
+}

@@ -1,0 +1,90 @@
+//! The containers of a cluster, found through its folder alone. That works whether the cluster has started,
+//! is half made, or belongs to a process that was killed.
+
+use std::fs::File;
+use std::hash::{BuildHasher, RandomState};
+use std::path::Path;
+use std::time::Duration;
+
+use super::docker;
+use crate::{Error, LOGS, io, write};
+
+/// kind puts the cluster's name in this label of a node.
+pub(super) const NODE_LABEL: &str = "io.x-k8s.kind.cluster";
+/// We put it in this label of the file server.
+pub(super) const SERVER_LABEL: &str = "upgauge.cluster";
+
+/// In the cluster's folder: the cluster's name. It is locked while a container is being created.
+const NAME_FILE: &str = "kind-cluster";
+const LOG_LINES: &str = "--lines=1000";
+const LOGS_DEADLINE: Duration = Duration::from_secs(30);
+
+/// Chooses a name, and notes it before anything bears it.
+pub(super) fn claim_name(dir: &Path) -> Result<String, Error> {
+    let name = format!("upgauge-{:012x}", RandomState::new().hash_one(dir) >> 16);
+    write(&dir.join(NAME_FILE), &name)?;
+    Ok(name)
+}
+
+pub(super) fn node_of(cluster: &str) -> String {
+    format!("{cluster}-control-plane")
+}
+
+/// Runs to its end even if the caller is dropped, and makes [`remove`] wait for that. The engine goes on
+/// creating a container when its client has gone, so a removal that came first would miss it.
+pub(super) async fn creating<T: Send + 'static>(
+    dir: &Path,
+    work: impl Future<Output = Result<T, Error>> + Send + 'static,
+) -> Result<T, Error> {
+    let lock = File::open(dir.join(NAME_FILE)).and_then(|file| file.lock_shared().map(|()| file));
+    let lock = lock.map_err(io("lock the cluster's name"))?;
+    let task = tokio::spawn(async move {
+        let created = work.await;
+        drop(lock);
+        created
+    });
+    task.await.map_err(|error| Error::Other(error.to_string()))?
+}
+
+/// Removes the containers of the kind cluster in `dir`, if it has one.
+pub async fn remove(dir: &Path) -> Result<(), Error> {
+    let Ok(name) = std::fs::read_to_string(dir.join(NAME_FILE)) else { return Ok(()) };
+    let file = File::open(dir.join(NAME_FILE)).map_err(io("open the cluster's name"))?;
+    let _ = tokio::task::spawn_blocking(move || file.lock()).await;
+    for label in [NODE_LABEL, SERVER_LABEL] {
+        for id in docker::labelled(label, &name).await? {
+            if let Err(error) = docker::run(&["rm", "--force", "--volumes", &id]).await {
+                // Somebody else may have been removing it, which `wait` sees through to the end.
+                let _ = docker::run(&["wait", &id]).await;
+                if docker::labelled(label, &name).await?.contains(&id) {
+                    return Err(error);
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Puts what the node of the kind cluster in `dir` and its pods have logged into the cluster's logs. A
+/// broken node gives what it still can.
+pub async fn collect_logs(dir: &Path) {
+    let Ok(name) = std::fs::read_to_string(dir.join(NAME_FILE)) else { return };
+    let node = node_of(&name);
+    let keep = async |file: &str, args: &[&str]| {
+        let text = docker::run(args).await.unwrap_or_else(|error| error.to_string());
+        if let Err(error) = write(&dir.join(LOGS).join(file), text) {
+            tracing::warn!(%error, "a log was not collected");
+        }
+    };
+    let collect = async {
+        keep("node.log", &["logs", &node]).await;
+        for unit in ["kubelet", "containerd"] {
+            keep(&format!("{unit}.log"), &["exec", &node, "journalctl", "--unit", unit, LOG_LINES]).await;
+        }
+        let files = docker::run(&["exec", &node, "ls", "/var/log/containers"]).await.unwrap_or_default();
+        for file in files.lines() {
+            keep(file, &["exec", &node, "tail", LOG_LINES, &format!("/var/log/containers/{file}")]).await;
+        }
+    };
+    let _ = tokio::time::timeout(LOGS_DEADLINE, collect).await;
+}
