@@ -32,10 +32,8 @@ impl Stage<'_> {
             .0
             .get(&Program::Flux)
             .inspect(|flux| self.recorder.record(Event::Component(flux.component.clone())));
-        let install = flux::render(setup, tools, self.dir).await?;
-        for image in install.images {
-            self.cluster.map_image(image).await?;
-        }
+        let mut install = flux::render(setup, tools, self.dir).await?;
+        self.cluster.prepare_flux(&mut install).await?;
         self.create(&install.objects, wait).await?;
         if wait {
             self.workers_started().await;

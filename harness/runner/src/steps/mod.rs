@@ -94,12 +94,10 @@ impl<'a> Stage<'a> {
         recorder: &'a Arc<Recorder>,
         report: Reporter,
     ) -> Result<Self, Error> {
-        for image in &job.images {
-            cluster.map_image(image.clone()).await?;
-        }
         let root = dir.join("served");
         std::fs::create_dir(&root)?;
         let url = cluster.serve(&root).await?;
+        cluster.map_images(&job.images).await?;
         Ok(Self {
             job,
             dir,
