@@ -11,7 +11,7 @@ use crate::client::to_json;
 use crate::{Client, Resource};
 
 /// The pause before listing again after a failure.
-const BACK_OFF: Duration = Duration::from_millis(200);
+const BACK_OFF: Duration = Duration::from_millis(100);
 
 #[derive(Debug)]
 pub enum Change {
@@ -29,7 +29,10 @@ impl Client {
     /// Follows a kind in all namespaces, for ever.
     pub fn watch(&self, resource: &Resource) -> BoxStream<'static, Change> {
         let api = self.api(resource, "");
-        let start = move || -> Events { watcher(api.clone(), watcher::Config::default()).boxed() };
+        // An unpaged list at any version comes from the API server's cache, as the watch does. One from etcd
+        // can be older than the cache of a new CRD, and the watch then expires at once.
+        let config = watcher::Config { page_size: None, ..watcher::Config::default().any_semantic() };
+        let start = move || -> Events { watcher(api.clone(), config.clone()).boxed() };
         let state = (start(), start, resource.clone());
         stream::unfold(state, |(mut events, start, resource)| async move {
             let change = next_change(&mut events, &resource).await;

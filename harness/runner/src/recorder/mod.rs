@@ -19,6 +19,9 @@ use upgauge_model::recording::{Ending, Entry, Event, Header, Source};
 
 use self::redact::Redactor;
 
+/// The API server refuses to list a new kind until its cache has started. For this long, that is no gap.
+const WARM_UP: Seconds = 1.0;
+
 pub struct Recorder {
     started: Instant,
     journal: Mutex<Journal>,
@@ -140,6 +143,10 @@ impl Recorder {
             }
             Change::Listed(objects) => {
                 let objects: Vec<Value> = objects.into_iter().map(redact).collect();
+                if !self.seen.borrow().objects.knows(resource) {
+                    let recently = self.now() - WARM_UP;
+                    lock(&self.journal).lost.retain(|(lost, from, _)| *lost != source() || *from < recently);
+                }
                 self.record_list(resource, &objects);
                 self.regain(&source());
                 let reached = objects.iter().map(version).max().unwrap_or(0);
