@@ -9,6 +9,7 @@ use upgauge_cluster::ClusterKind;
 use upgauge_tools::{HelmController, Options, Program};
 
 use crate::commands::fixture::Fixture;
+use crate::failure::Failure;
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -47,11 +48,29 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Merge runs into one release decision, and write its reports
+    #[command(after_help = crate::commands::gate::EXAMPLES)]
+    Gate(crate::commands::gate::Arguments),
+    /// Print the release that `previous-patch` or `previous-minor` stands for
+    #[command(after_help = crate::commands::resolve::EXAMPLES)]
+    Resolve(crate::commands::resolve::Arguments),
+    /// Run a case again from its folder alone, and say whether its verdict recurs
+    #[command(after_help = "Example:\n  upgauge repro nightly/worker-hold/sync-first --keep")]
+    Repro(crate::commands::repro::Arguments),
+    /// Find the first version or commit at which a check's verdict changes
+    #[command(after_help = crate::commands::bisect::EXAMPLES)]
+    Bisect(crate::commands::bisect::Arguments),
+    /// Write one case as an HTML page with its timeline; the exit code is that of `check`
+    #[command(after_help = "Example:\n  upgauge report out/worker-hold/sync-late")]
+    Report(crate::commands::report::Arguments),
     /// List scenarios with their cases and parameters
     List {
         /// Built-in names, files or folders [default: every built-in scenario]
         #[arg(value_name = "SCENARIO|FILE|DIR")]
         scenarios: Vec<String>,
+        /// Print the cases as JSON
+        #[arg(long)]
+        json: bool,
     },
     /// Report every problem in scenario files, with no cluster
     Lint {
@@ -73,7 +92,13 @@ pub enum Command {
         other: PathBuf,
     },
     /// Say which programs are there, which are missing, and how to get them
-    Doctor(Environment),
+    Doctor {
+        /// Install these programs first, or all that can be had, so that later runs need no network
+        #[arg(long, value_name = "PROGRAM", num_args = 0..)]
+        install: Option<Vec<Program>>,
+        #[command(flatten)]
+        environment: Environment,
+    },
     /// Remove the clusters that --keep left up, and what killed runs left behind
     Clean,
     /// Print a completion script for a shell
@@ -116,6 +141,9 @@ pub struct Execution {
     /// Leave each cluster up, and print its kubeconfig
     #[arg(long)]
     pub keep: bool,
+    /// Try a case again, this often, if its cluster broke before the first step
+    #[arg(long, value_name = "N", default_value = "0", conflicts_with = "keep")]
+    pub setup_retries: u32,
     #[command(flatten)]
     pub environment: Environment,
 }
@@ -149,6 +177,14 @@ pub struct Environment {
     /// Use this binary for a program that upgauge would install; may be repeated
     #[arg(long, value_name = "PROGRAM=PATH", value_parser = pair::<Program, PathBuf>)]
     pub tool: Vec<(Program, PathBuf)>,
+}
+
+impl Arguments {
+    /// The words are those that follow `upgauge`.
+    pub fn from_words(words: &[String]) -> Result<Self, Failure> {
+        let parsed = Self::try_parse_from(std::iter::once("upgauge").chain(words.iter().map(String::as_str)));
+        parsed.map_err(|error| Failure::input(error.to_string().trim_start_matches("error: ")))
+    }
 }
 
 impl Environment {

@@ -7,7 +7,7 @@ use upgauge_model::result::Exit;
 #[derive(Debug)]
 pub struct Failure {
     pub exit: Exit,
-    message: String,
+    pub message: String,
 }
 
 impl Failure {

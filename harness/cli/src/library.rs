@@ -56,7 +56,7 @@ fn embedded() -> Library {
             match entry {
                 DirEntry::Dir(dir) => add(prefix, dir, files),
                 DirEntry::File(file) => {
-                    drop(files.insert(format!("{prefix}/{}", file.path().display()), file.contents()))
+                    files.insert(format!("{prefix}/{}", file.path().display()), file.contents());
                 }
             }
         }

@@ -4,12 +4,14 @@ mod args;
 mod commands;
 mod console;
 mod failure;
+mod files;
 mod library;
 mod run;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use futures::future::LocalBoxFuture;
 use tracing_subscriber::EnvFilter;
 use upgauge_model::result::Exit;
 
@@ -39,11 +41,21 @@ fn main() -> ExitCode {
     ExitCode::from(exit.code())
 }
 
+/// Runs another command of upgauge in this process. It is boxed because commands call it.
+fn run_words(words: &[String]) -> LocalBoxFuture<'_, Result<Exit, Failure>> {
+    Box::pin(async move { dispatch(Arguments::from_words(words)?.command).await })
+}
+
 async fn dispatch(command: Command) -> Result<Exit, Failure> {
     match command {
         Command::Run(arguments) => commands::run::run(*arguments).await,
         Command::Check { case_dir, json } => commands::check::run(&case_dir, json),
-        Command::List { scenarios } => commands::scenarios::list(&scenarios),
+        Command::Report(arguments) => commands::report::run(&arguments),
+        Command::Gate(arguments) => commands::gate::run(&arguments),
+        Command::Resolve(arguments) => commands::resolve::run(&arguments),
+        Command::Repro(arguments) => commands::repro::run(&arguments).await,
+        Command::Bisect(arguments) => commands::bisect::run(&arguments).await,
+        Command::List { scenarios, json } => commands::scenarios::list(&scenarios, json),
         Command::Lint { files } => commands::scenarios::lint(&files),
         Command::Init { dir } => commands::scenarios::init(&dir),
         Command::Schema => {
@@ -51,7 +63,12 @@ async fn dispatch(command: Command) -> Result<Exit, Failure> {
             Ok(Exit::AsExpected)
         }
         Command::Compare { reference, other } => commands::compare::run(&reference, &other),
-        Command::Doctor(environment) => commands::doctor::run(&environment).await,
+        Command::Doctor { install, environment } => {
+            if let Some(programs) = &install {
+                commands::install::run(&environment, programs).await?;
+            }
+            commands::doctor::run(&environment, install.is_some()).await
+        }
         Command::Clean => commands::clean::run().await,
         Command::Completions { shell } => {
             let mut script: Vec<u8> = Vec::new();

@@ -13,14 +13,13 @@ use upgauge_report::format::plain;
 use super::check::judge;
 use crate::console;
 use crate::failure::Failure;
+use crate::files::read_json;
 
 /// A reconcile ends with a check of its cache that takes either no time or a second.
 const TOLERANCE: Seconds = 1.5;
 
 pub fn run(reference: &Path, other: &Path) -> Result<Exit, Failure> {
-    let path = reference.join(RunPlan::FILE);
-    let plan = std::fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice::<RunPlan>(&bytes)?));
-    let plan = plan.map_err(|error| Failure::input(format!("{}: {error}", path.display())))?;
+    let plan: RunPlan = read_json(&reference.join(RunPlan::FILE))?;
     let (mut agreed, mut differed) = (0, 0);
     for case in plan.cases.iter().filter(|case| case.shard == plan.shard) {
         let [expected, found] =

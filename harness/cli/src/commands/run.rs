@@ -6,7 +6,7 @@ use upgauge_model::scenario::{Options, Scenario};
 use crate::args::Run;
 use crate::failure::Failure;
 use crate::library::{self, Loaded};
-use crate::run::{self, Case};
+use crate::run::{self, Case, Inputs};
 
 pub async fn run(arguments: Run) -> Result<Exit, Failure> {
     let options = Options {
@@ -30,10 +30,10 @@ pub async fn run(arguments: Run) -> Result<Exit, Failure> {
                     .into_iter()
                     .flat_map(|scale| ["--time-scale".to_owned(), scale.to_string()]),
             );
-            cases.push(Case { plan, command });
+            cases.push(Case { plan, command, inputs: Inputs::Plan });
         }
     }
-    Ok(run::execute(cases, arguments.shard, &arguments.execution).await?.exit)
+    run::execute(cases, arguments.shard, &arguments.execution).await
 }
 
 /// A misspelt name would otherwise run nothing, or the defaults, and look like a pass.

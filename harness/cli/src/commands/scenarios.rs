@@ -9,8 +9,23 @@ use upgauge_report::format::{command, plain};
 use crate::failure::Failure;
 use crate::{console, library};
 
-pub fn list(names: &[String]) -> Result<Exit, Failure> {
-    for loaded in library::load(names, &Options::default())? {
+pub fn list(names: &[String], json: bool) -> Result<Exit, Failure> {
+    let all = library::load(names, &Options::default())?;
+    if json {
+        let cases = all.iter().flat_map(|loaded| &loaded.scenario.plans).map(|plan| {
+            serde_json::json!({
+                "scenario": plan.spec.scenario,
+                "case": plan.spec.case,
+                "parameters": plan.spec.parameters,
+                "fails": plan.spec.fails,
+                "needsUpstream": plan.needs_upstream,
+                "needsLocal": plan.needs_local,
+            })
+        });
+        console::print(&format!("{:#}", cases.collect::<serde_json::Value>()));
+        return Ok(Exit::AsExpected);
+    }
+    for loaded in all {
         console::print(&plain(&format!("{}: {}", loaded.scenario.name, loaded.scenario.description)));
         let width = loaded.scenario.case_names.iter().map(|name| name.chars().count()).max().unwrap_or(0);
         for spec in loaded.scenario.plans.iter().map(|plan| &plan.spec) {

@@ -5,14 +5,19 @@ use std::process::Stdio;
 
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::Command;
-use tokio::sync::{SemaphorePermit, watch};
+use tokio::sync::watch;
+use upgauge_cluster::LOGS;
+use upgauge_model::recording::{self, Ending};
 use upgauge_model::result::{self, CaseResult};
 use upgauge_runner::Progress;
 
-use super::progress::Line;
+use super::inputs::{self, Stored};
+use super::progress::{Board, Line};
+use super::start_slot::StartSlot;
 use super::supervisor::{Message, Order, SUBCOMMAND};
 use crate::commands::check::judge;
 use crate::failure::Failure;
+use crate::files::write_json;
 
 pub struct Finished {
     pub result: CaseResult,
@@ -20,15 +25,68 @@ pub struct Finished {
     pub kept: Option<PathBuf>,
 }
 
-/// `starting` is given back once the cluster is up.
+#[derive(Default)]
+struct Supervised {
+    /// The first step was reached.
+    started: bool,
+    kept: Option<PathBuf>,
+}
+
+/// Gives nothing if the run is interrupted before the case's turn has come.
 pub async fn run(
     upgauge: &Path,
     order: &Order,
-    mut line: Line<'_>,
-    starting: SemaphorePermit<'_>,
+    stored: &Stored,
+    setup_retries: u32,
+    board: &Board,
     mut interrupted: watch::Receiver<bool>,
-) -> Result<Finished, Failure> {
-    let mut starting = Some(starting);
+) -> Result<Option<Finished>, Failure> {
+    let (out, spec) = (&order.job.out, &order.job.plan.spec);
+    let mut retries = 0;
+    loop {
+        let slot = tokio::select! {
+            biased;
+            _ = interrupted.wait_for(|interrupted| *interrupted) => return Ok(None),
+            slot = StartSlot::take() => slot?,
+        };
+        if retries == 0 {
+            write_json(&out.join(inputs::FILE), stored)?;
+        }
+        let mut line = board.add(&format!("{}/{}", spec.scenario, spec.case));
+        let Supervised { started, kept } =
+            supervise(upgauge, order, &mut line, slot, &mut interrupted).await?;
+        let folder = out.clone();
+        let result = tokio::task::spawn_blocking(move || judge(&folder)).await.map_err(Failure::broke)?;
+        let result = result.map_err(|failure| Failure { exit: result::Exit::Broke, ..failure })?;
+        match &result.ending {
+            Some(Ending::Broke(why)) if !started && retries < setup_retries => {
+                retries += 1;
+                line.say(&format!("setting up failed, and is tried again: {why}"));
+                set_aside(out, retries).map_err(Failure::io(format!("move files in {}", out.display())))?;
+            }
+            _ => {
+                write_json(&out.join(result::FILE), &result)?;
+                return Ok(Some(Finished { result, kept }));
+            }
+        }
+    }
+}
+
+fn set_aside(out: &Path, attempt: u32) -> std::io::Result<()> {
+    let aside = out.join(format!("setup-failure-{attempt}"));
+    std::fs::create_dir(&aside)?;
+    let mut written = [recording::FILE, LOGS].into_iter().filter(|name| out.join(name).exists());
+    written.try_for_each(|name| std::fs::rename(out.join(name), aside.join(name)))
+}
+
+async fn supervise(
+    upgauge: &Path,
+    order: &Order,
+    line: &mut Line<'_>,
+    slot: StartSlot,
+    interrupted: &mut watch::Receiver<bool>,
+) -> Result<Supervised, Failure> {
+    let mut slot = Some(slot);
     let mut command = Command::new(upgauge);
     // In a group of its own, it does not get the terminal's Ctrl-C, and hears of it through its input alone.
     command
@@ -47,40 +105,30 @@ pub async fn run(
     input.write_all(order_line.as_bytes()).await.map_err(Failure::io("hand the case to its supervisor"))?;
     let mut input = Some(input);
     let (mut output, mut errors) = (BufReader::new(output).lines(), BufReader::new(errors).lines());
-    let kept = loop {
+    let mut supervised = Supervised::default();
+    loop {
         tokio::select! {
             biased;
             _ = interrupted.wait_for(|interrupted| *interrupted), if input.is_some() => input = None,
             text = output.next_line() => match text.ok().flatten().and_then(|text| serde_json::from_str(&text).ok()) {
                 Some(Message::Progress(Progress::Doing(what))) => line.doing(&what),
                 Some(Message::Progress(Progress::Waiting(what))) => line.waiting(&what),
-                Some(Message::Progress(Progress::Started)) => drop(starting.take()),
-                Some(Message::Kept(kubeconfig)) => break Some(kubeconfig),
-                None => break None,
+                Some(Message::Progress(Progress::Started)) => supervised.started = slot.take().is_some(),
+                Some(Message::Kept(kubeconfig)) => return Ok(Supervised { kept: Some(kubeconfig), ..supervised }),
+                None => break,
             },
             Ok(Some(text)) = errors.next_line() => line.say(&text),
         }
-    };
-    if kept.is_none() {
-        while let Ok(Some(text)) = errors.next_line().await {
-            line.say(&text);
-        }
-        let status = child.wait().await.map_err(Failure::io("wait for a supervisor"))?;
-        if !status.success() {
-            return Err(Failure::broke(format!(
-                "{}: its supervisor ended with {status}",
-                order.job.out.display()
-            )));
-        }
     }
-    let out = order.job.out.clone();
-    let result =
-        tokio::task::spawn_blocking(move || judge_and_store(&out)).await.map_err(Failure::broke)??;
-    Ok(Finished { result, kept })
-}
-
-fn judge_and_store(out: &Path) -> Result<CaseResult, Failure> {
-    let result = judge(out).map_err(Failure::broke)?;
-    super::write_json(&out.join(result::FILE), &result)?;
-    Ok(result)
+    while let Ok(Some(text)) = errors.next_line().await {
+        line.say(&text);
+    }
+    let status = child.wait().await.map_err(Failure::io("wait for a supervisor"))?;
+    if !status.success() {
+        return Err(Failure::broke(format!(
+            "{}: its supervisor ended with {status}",
+            order.job.out.display()
+        )));
+    }
+    Ok(supervised)
 }

@@ -2,17 +2,18 @@
 
 mod case;
 pub mod cluster_dir;
-mod prepare;
+pub mod inputs;
+pub mod prepare;
 mod progress;
 pub mod signals;
+mod start_slot;
 pub mod supervisor;
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use futures::StreamExt;
-use serde::Serialize;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 use upgauge_model::component::Fidelity;
 use upgauge_model::plan::{CasePlan, PlannedCase, RunPlan};
 use upgauge_model::result::{CaseResult, Exit};
@@ -21,6 +22,8 @@ use upgauge_runner::Job;
 use upgauge_tools::Toolbox;
 
 use self::case::Finished;
+pub use self::inputs::Inputs;
+use self::inputs::Stored;
 use self::prepare::Preparer;
 use self::progress::Board;
 use self::signals::Signals;
@@ -28,16 +31,18 @@ use self::supervisor::Order;
 use crate::args::Execution;
 use crate::console;
 use crate::failure::Failure;
+use crate::files::write_json;
 
 pub struct Case {
     pub plan: CasePlan,
     /// The words that run it again, without the flags of the environment.
     pub command: Vec<String>,
+    pub inputs: Inputs,
 }
 
-pub struct Ran {
-    pub exit: Exit,
-    pub results: Vec<CaseResult>,
+struct Ran {
+    exit: Exit,
+    results: Vec<CaseResult>,
 }
 
 /// Runs those of the cases that fall to this shard, and prints their results.
@@ -45,7 +50,7 @@ pub async fn execute(
     cases: Vec<Case>,
     (shard, shards): (u32, u32),
     execution: &Execution,
-) -> Result<Ran, Failure> {
+) -> Result<Exit, Failure> {
     let mut signals = Signals::listen()?;
     Toolbox::new(execution.environment.tool_options())?;
     let upgauge = std::env::current_exe().map_err(Failure::io("find this program"))?;
@@ -57,10 +62,11 @@ pub async fn execute(
 
     let prepare = async {
         let mut preparer = Preparer::new(&execution.environment, &upgauge);
-        let mut jobs: Vec<Job> = Vec::new();
+        let mut jobs: Vec<(Job, Stored)> = Vec::new();
         for case in own {
             let dir = out.join(&case.plan.spec.scenario).join(&case.plan.spec.case);
-            jobs.push(preparer.job(case, dir).await?);
+            let stored = Stored::new(&case, execution.environment.flags());
+            jobs.push((preparer.job(case, dir).await?, stored));
         }
         Ok::<_, Failure>(jobs)
     };
@@ -68,17 +74,18 @@ pub async fn execute(
         jobs = prepare => jobs?,
         () = signals.next() => return Err(Failure::interrupted()),
     };
+    let cluster = execution.environment.cluster.name().to_owned();
     write_json(
         &out.join(RunPlan::FILE),
-        &RunPlan { format: RunPlan::FORMAT, shard, shards, cases: planned },
+        &RunPlan { format: RunPlan::FORMAT, cluster, shard, shards, cases: planned },
     )?;
     if jobs
         .iter()
-        .flat_map(|job| job.tools.0.values())
+        .flat_map(|(job, _)| job.tools.0.values())
         .any(|tool| tool.component.fidelity == Fidelity::StandIn)
     {
         console::note(
-            "note: helm-controller is upgauge's STAND-IN, not upstream's program. Pass --helm-controller PATH to use upstream's.",
+            "note: helm-controller is upgauge's STAND-IN, not upstream's program; --helm-controller PATH runs that.",
         );
     }
 
@@ -97,30 +104,28 @@ pub async fn execute(
     }
     console::print(terminal::summary(&ran.results, console::colour()).trim_end());
     console::print(&format!("Results are in {}", out.display()));
-    Ok(ran)
+    Ok(ran.exit)
 }
 
 async fn run_all(
-    jobs: Vec<Job>,
+    jobs: Vec<(Job, Stored)>,
     execution: &Execution,
     upgauge: &Path,
     interrupted: watch::Receiver<bool>,
 ) -> Ran {
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-    // A case mostly waits, but a starting cluster takes two cores, which would disturb the others' timing.
-    let starting = Semaphore::new(cores.div_ceil(2));
     let board = Board::default();
     let mut ran = Ran {
         exit: if jobs.is_empty() { Exit::Inconclusive } else { Exit::AsExpected },
         results: Vec::new(),
     };
-    let run_one = async |job: Job| {
-        let permit = starting.acquire().await.ok().filter(|_| !*interrupted.borrow())?;
-        let line = board.add(&format!("{}/{}", job.plan.spec.scenario, job.plan.spec.case));
-        Some(
-            case::run(upgauge, &Order { job, keep: execution.keep }, line, permit, interrupted.clone()).await,
-        )
+    let run_one = async |(job, stored): (Job, Stored)| {
+        let order = Order { job, keep: execution.keep };
+        case::run(upgauge, &order, &stored, execution.setup_retries, &board, interrupted.clone())
+            .await
+            .transpose()
     };
+    // A case mostly waits.
     let at_once = execution.jobs.map_or(2 * cores, NonZeroUsize::get);
     let mut outcomes = futures::stream::iter(jobs).map(run_one).buffer_unordered(at_once);
     while let Some(outcome) = outcomes.next().await {
@@ -159,7 +164,7 @@ fn planned(plan: &CasePlan, shard: u32) -> PlannedCase {
 }
 
 /// Nothing that is there is ever overwritten.
-fn out_dir(given: Option<&Path>) -> Result<PathBuf, Failure> {
+pub fn out_dir(given: Option<&Path>) -> Result<PathBuf, Failure> {
     let Some(dir) = given else {
         let stamp = jiff::Zoned::now().strftime("%Y%m%d-%H%M%S");
         return Ok(Path::new("upgauge-out").join(format!("{stamp}-{}", std::process::id())));
@@ -171,16 +176,4 @@ fn out_dir(given: Option<&Path>) -> Result<PathBuf, Failure> {
         Err(error) if error.kind() != std::io::ErrorKind::NotFound => refuse(error.to_string()),
         _ => Ok(dir.to_owned()),
     }
-}
-
-/// Writes a new file, and never replaces one.
-pub fn write_json(path: &Path, content: &impl Serialize) -> Result<(), Failure> {
-    let write = || {
-        path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-        std::io::Write::write_all(
-            &mut std::fs::File::create_new(path)?,
-            (serde_json::to_string_pretty(content)? + "\n").as_bytes(),
-        )
-    };
-    write().map_err(Failure::io(format!("write {}", path.display())))
 }

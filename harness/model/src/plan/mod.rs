@@ -68,6 +68,8 @@ pub struct Shard {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunPlan {
     pub format: u32,
+    /// `local` or `kind`.
+    pub cluster: String,
     /// The shard that wrote this folder, counted from 1.
     pub shard: u32,
     pub shards: u32,
