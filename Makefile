@@ -1,0 +1,38 @@
+# Variables: HELM_CONTROLLER=auto|upstream|stand-in|PATH, OUT=DIR, ARGS='more flags', SCENARIOS='names or files'.
+
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+export UPGAUGE := $(TARGET)/debug/upgauge
+export PATH := $(PATH):$(TARGET)/tools/bin
+
+ifdef HELM_CONTROLLER
+# Tests run in other folders, so a path is made absolute.
+export UPGAUGE_HELM_CONTROLLER := $(or $(realpath $(HELM_CONTROLLER)),$(HELM_CONTROLLER))
+endif
+
+.PHONY: run test test-kind conformance lint build dist
+
+run: build
+	"$(UPGAUGE)" run $(or $(SCENARIOS),worker-hold) $(if $(OUT),--out "$(OUT)") $(ARGS)
+
+test: build
+	ci/install-tools test
+	"$(UPGAUGE)" doctor --install
+	cargo nextest run --locked $(ARGS)
+
+test-kind: build
+	ci/install-tools nextest
+	OUT="$(OUT)" ci/test-kind
+
+conformance: build
+	OUT="$(OUT)" ci/conformance $(SCENARIOS)
+
+lint:
+	ci/install-tools lint
+	ci/lint
+
+build:
+	cargo build --locked
+
+dist:
+	cargo build --locked --release
+	ci/dist "$(TARGET)/release/upgauge"
