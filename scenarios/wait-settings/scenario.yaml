@@ -9,9 +9,10 @@ parameters:
   platform: {default: 1.2.0, description: The version of the platform.}
   route: {default: definition, values: [definition, component], description: Where the settings are written.}
 
-# There is a release for each row of charts/catalogue/values.yaml, and a worker for each release.
+# There is a release for each row of charts/catalogue/values.yaml. Four of them wait out their timeouts, and the
+# rest share the fifth worker. More would only make the upgrades compete for CPU, and lengthen every hold.
 flux:
-  workers: 11
+  workers: 5
   shards: {shard0: null}
 
 steps:
