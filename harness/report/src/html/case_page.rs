@@ -1,5 +1,7 @@
 //! One case: as a page of its own, and as the evidence that the gate's page shows for it.
 
+use std::collections::BTreeMap;
+
 use maud::{Markup, html};
 use upgauge_model::result::{CaseResult, CheckResult, Verdict};
 
@@ -14,6 +16,7 @@ pub(super) fn render(result: &CaseResult) -> Markup {
         header.decision.(tone.class()) {
             h1 { span aria-hidden="true" { (tone.sign()) " " } (Text(&text::name(result))) ": " (word) }
             @if let Some(reason) = &result.reason { p { (Text(reason)) } }
+            p { (terms(&result.cluster, &result.parameters)) }
             (about(result))
             ul.findings {
                 @for check in result.checks.iter().filter(|check| check.verdict == Verdict::Fail) {
@@ -29,6 +32,15 @@ pub(super) fn render(result: &CaseResult) -> Markup {
     }
 }
 
+pub(super) fn terms(cluster: &str, parameters: &BTreeMap<String, String>) -> Markup {
+    html! {
+        span.faint {
+            "cluster=" (Text(cluster))
+            @for (key, value) in parameters { " " (Text(key)) "=" (Text(value)) }
+        }
+    }
+}
+
 /// What the case is for, and how it was run.
 pub(super) fn about(result: &CaseResult) -> Markup {
     html! {
@@ -36,8 +48,7 @@ pub(super) fn about(result: &CaseResult) -> Markup {
             (Text(&result.description))
             @if result.is_control() { " It is a control, which must fail " (Text(&result.must_fail.join(", "))) "." }
             small {
-                @for (key, value) in &result.parameters { (Text(key)) "=" (Text(value)) " · " }
-                (Text(&result.cluster)) " cluster · " (Text(&result.started_at)) " · took "
+                "Started " (Text(&result.started_at)) " · took "
                 (format::duration(result.seconds.round()))
                 @if result.time_scale != 1.0 {
                     " · time scale " (result.time_scale) ": timeouts and budgets are production’s divided by "

@@ -29,10 +29,12 @@ pub(super) fn table(result: &CaseResult, case: Option<&Case>) -> Markup {
                         small { b { "Waived until " (Text(&waiver.expires)) ": " } (Text(&waiver.reason)) }
                     }
                 }
-                td.figure { (text::measured(check).as_deref().unwrap_or("–")) (gauge(result, check)) }
-                td.figure { (limits(check)) }
-                @if let Some(case) = case { td.figure { (baseline(check, case.baseline.get(&check.name))) } }
-                @if scaled { td.figure { (projection(result, check)) } }
+                td.figure data-label="Measured" { (text::measured(check).unwrap_or_default()) (gauge(result, check)) }
+                td.figure data-label="Budget" { (limits(check)) }
+                @if let Some(case) = case {
+                    td.figure data-label="Baseline" { (baseline(check, case.baseline.get(&check.name))) }
+                }
+                @if scaled { td.figure data-label="Projection" { (projection(result, check)) } }
             } } }
         } }
     }
@@ -62,7 +64,7 @@ fn limits(check: &CheckResult) -> String {
         (Some(least), Some(most)) => format!("{} to {}", figure(least), figure(most)),
         (Some(least), None) => format!("at least {}", figure(least)),
         (None, Some(most)) => figure(most),
-        (None, None) => "–".to_owned(),
+        (None, None) => String::new(),
     }
 }
 
@@ -82,7 +84,7 @@ fn gauge(result: &CaseResult, check: &CheckResult) -> Markup {
 }
 
 fn baseline(check: &CheckResult, comparison: Option<&Comparison>) -> Markup {
-    let Some(comparison) = comparison else { return html! { "–" } };
+    let Some(comparison) = comparison else { return html! {} };
     let figure = |value| figure(value, &check.unit);
     let change =
         format!("{}{}", if comparison.change < 0.0 { "−" } else { "+" }, figure(comparison.change.abs()));
@@ -94,7 +96,7 @@ fn baseline(check: &CheckResult, comparison: Option<&Comparison>) -> Markup {
 }
 
 fn projection(result: &CaseResult, check: &CheckResult) -> Markup {
-    let Some(projected) = text::projected(check) else { return html! { "–" } };
+    let Some(projected) = text::projected(check) else { return html! {} };
     html! {
         (projected)
         @if let Some(budget) = check.budget { small { "budget " (duration(budget * result.time_scale)) } }

@@ -47,7 +47,7 @@ function add(parent, tag, attributes, text = "") {
 function fit(text, width) {
   const most = Math.floor(width / CHARACTER);
   if (text.length <= most) return text;
-  return most < 5 ? "" : `${text.slice(0, most - 1)}…`;
+  return most < 7 ? "" : `${text.slice(0, most - 1)}…`;
 }
 
 /** @param {Bar} bar @param {number} width */
@@ -55,12 +55,14 @@ function label(bar, width) {
   const sign = SIGNS[bar.style] ?? "";
   const length = duration(bar.end - bar.start);
   const short = bar.name.slice(bar.name.lastIndexOf("/") + 1);
+  const state = bar.name.slice(bar.name.lastIndexOf(" ") + 1);
   const choices =
     bar.shape === "condition"
-      ? [`${bar.name} · ${bar.what}`, bar.name]
+      ? [`${bar.name} · ${bar.what}`, bar.name, state, state.slice(state.indexOf("=") + 1)]
       : [`${bar.name} · ${bar.what} · ${length}`, `${short} · ${bar.what} · ${length}`, `${short} · ${length}`];
+  const last = bar.shape === "condition" ? "" : short;
   const fitting = choices.find((text) => (sign + text).length * CHARACTER <= width);
-  return fit(sign + (fitting ?? short), width) || (width >= 4 ? sign : "");
+  return fit(sign + (fitting ?? last), width) || (width >= 4 ? sign : "");
 }
 
 /**
@@ -114,7 +116,7 @@ function drawBars(layer, { top, bottom, row }, axis, view, subject) {
     }
     add(layer, "rect", { class: `bar ${style}`, x, y: top, width, height, rx: 3 });
     if (bar.style === "failed") add(layer, "path", { class: `hatch ${style}`, d: `M${x + 2} ${bottom - 2.5}h${Math.max(width - 4, 0)}` });
-    const text = height >= 16 ? label(bar, width - 10) : "";
+    const text = height >= 16 ? label(bar, (width - 10) / (bar.name === subject ? 1.12 : 1.03)) : "";
     if (text) add(layer, "text", { class: `bar-name ${style}`, x: x + 5, y: top + height / 2 + 3.5 }, text);
   }
   for (const [style, { path }] of narrow) add(layer, "path", { class: `narrow ${style}`, d: path });
@@ -193,7 +195,7 @@ function draw(plot, picture, groups, view) {
     }
     for (const row of group.rows) {
       const thin = row.shape === "worker" && (group.rows.length > 16 || row.bars.length === 0);
-      const height = row.shape === "depth" ? 64 : row.shape === "latency" ? 18 : thin ? 12 : 22;
+      const height = row.shape === "depth" ? 64 : row.shape === "latency" ? 18 : thin ? 13 : 24;
       const band = { top: y, bottom: y + height, row };
       bands.push(band);
       add(front, "text", { class: "note", x: left - 8, y: y + height / 2 + 4, "text-anchor": "end" }, fit(row.label, left - 8));
@@ -208,7 +210,7 @@ function draw(plot, picture, groups, view) {
     }
   }
   drawAxis(back, axis, view, moments.height, y);
-  for (const line of moments.lines) add(middle, "path", { class: "moment", d: `M${line.x} ${line.y}V${y}` });
+  for (const line of moments.lines) add(back, "path", { class: "moment", d: `M${line.x} ${line.y}V${y}` });
   plot.setAttribute("height", String(y + 24));
   return { axis, bands };
 }

@@ -1,7 +1,7 @@
 //! What a case's timeline and its caption are about.
 
 use upgauge_model::Seconds;
-use upgauge_model::result::{CaseResult, CheckResult, Hold, NamedMoment, Verdict};
+use upgauge_model::result::{CaseResult, CheckResult, Hold, Verdict};
 
 use super::text::leading_failure;
 
@@ -33,6 +33,12 @@ impl<'a> Focus<'a> {
         self.check?.release.as_deref()
     }
 
+    /// The time for which the release held a worker. As in a check, only what is inside the window counts.
+    pub(super) fn held(&self) -> Seconds {
+        let (from, to) = self.check.and_then(|check| check.window).unwrap_or(self.window);
+        self.holds.iter().map(|hold| hold.end().min(to) - hold.start.max(from)).sum()
+    }
+
     pub(super) fn longest(&self) -> Option<&'a Hold> {
         self.holds.iter().copied().max_by(|a, b| a.seconds.total_cmp(&b.seconds))
     }
@@ -44,11 +50,14 @@ pub(super) fn end(result: &CaseResult) -> Seconds {
     holds.chain(result.moments.iter().map(|moment| moment.at)).fold(result.seconds.max(1.0), f64::max)
 }
 
-/// The two moments of a latency. A result names them only in its message, so they are the pair that the
-/// message mentions and that lie exactly the measured time apart.
-pub(super) fn latency<'a>(result: &'a CaseResult, check: &CheckResult) -> Option<[&'a NamedMoment; 2]> {
+/// The times between which a latency was measured. A result names its moments only in the message, so they
+/// are the pair that the message mentions and that lie exactly the measured time apart.
+pub(super) fn latency(result: &CaseResult, check: &CheckResult) -> Option<(Seconds, Seconds)> {
     let measured = check.measured.filter(|_| check.unit == "s")?;
     let named = || result.moments.iter().filter(|moment| check.message.contains(&moment.name));
-    let mut pairs = named().flat_map(|from| named().map(move |to| [from, to]));
-    pairs.find(|[from, to]| from.name != to.name && (to.at - from.at - measured).abs() < 1e-6)
+    let pairs = named().flat_map(|from| named().filter(|to| to.name != from.name).map(|to| (from.at, to.at)));
+    // One whose end never came was measured to the end of the check's window.
+    let end = check.window.filter(|_| check.lower_bound).map(|(_, end)| end);
+    let open = named().filter_map(|from| Some((from.at, end?)));
+    pairs.chain(open).find(|(from, to)| (to - from - measured).abs() < 1e-6)
 }

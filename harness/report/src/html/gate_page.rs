@@ -86,10 +86,7 @@ fn fold(index: usize, case: &Case, open: bool) -> Markup {
         details.case id={ "case-" (index) } open[open] {
             summary {
                 (matrix::badge(case)) b { (Text(&case.scenario)) "/" (Text(&case.case)) } " "
-                span.faint {
-                    "cluster=" (Text(&case.cluster))
-                    @for (key, value) in &case.parameters { " " (Text(key)) "=" (Text(value)) }
-                }
+                (case_page::terms(&case.cluster, &case.parameters))
                 @if case.baseline.values().any(|comparison| comparison.worse) {
                     " " (Tone::Unsure.badge("worse than its baseline"))
                 }

@@ -101,9 +101,9 @@ impl Picture {
 
 fn latencies(result: &CaseResult, texts: &mut Texts) -> Group {
     let rows = result.checks.iter().filter_map(|check| {
-        let [from, to] = focus::latency(result, check)?;
+        let (from, to) = focus::latency(result, check)?;
         let style = if check.verdict == Verdict::Pass { "timely" } else { "late" };
-        let (start, seconds) = (from.at.min(to.at), (to.at - from.at).abs());
+        let (start, seconds) = (from.min(to), (to - from).abs());
         let bars = vec![texts.bar(start, seconds, style, &check.name, &check.message)];
         Some(Row { label: plain(&check.name), shape: Shape::Latency, bars })
     });

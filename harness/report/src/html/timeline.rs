@@ -43,12 +43,14 @@ pub(super) fn render(result: &CaseResult) -> Markup {
                 ul.legend {
                     @for (style, meaning) in LEGEND { li { span.swatch.(style) {} (meaning) } }
                     @if focus.release().is_some() { li { span.swatch.subject {} "the checked release" } }
+                    li { "◆ a named moment" }
                 }
                 div.selection aria-live="polite" {}
                 p.help {
                     "Drag or " kbd { "←" } kbd { "→" } " to move; " kbd { "+" } kbd { "−" }
                     ", or the wheel after a click, to zoom; " kbd { "n" } kbd { "p" }
-                    " for the next and previous bar. Lanes show how many workers were taken, not which."
+                    " for the next and previous bar. Lanes show how many workers were taken, not which; "
+                    "holds too short to tell apart merge into a solid band."
                 }
             }
         }

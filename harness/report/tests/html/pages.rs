@@ -47,23 +47,27 @@ fn the_decision_comes_before_its_evidence() {
 #[test]
 fn the_caption_tells_the_incident_from_the_data() {
     let result = samples::recorded("sync-late");
-    let latency = result.checks.iter().find(|check| check.name == "sync-latency").unwrap();
-    let late = format!(
-        "spec-synced came {} after artifact-changed, against",
-        format::duration(latency.measured.unwrap())
-    );
+    let measured = |name| {
+        format::duration(result.checks.iter().find(|check| check.name == name).unwrap().measured.unwrap())
+    };
     let parts = [
         "tenant-a/vm-disk-broken took a worker",
-        "whole timeout in 2 of them",
+        &format!("for {} in all, and twice kept it until Helm timed out", measured("worker-hold")),
         "Projected to production time",
         "got 404",
-        &late,
-        "(upgrade succeeded)",
+        &format!("spec-synced came {} after artifact-changed", measured("sync-latency")),
+        "Meanwhile cozy-system/network held a worker",
+        "Afterwards, the next Helm action",
         "No release was seen to queue",
     ];
     assert_in_order(&words(&html::case(&result)), &parts);
-    assert!(!words(&html::case(&samples::recorded("sync-first"))).contains("whole timeout"));
-    assert!(words(&html::case(&samples::crowded())).contains("1000 releases had to queue"));
+    assert!(!words(&html::case(&samples::recorded("sync-first"))).contains("until Helm timed out"));
+    let never = words(&html::case(&samples::recorded("sync-never")));
+    assert_in_order(&never, &["took a worker", "for at least", "spec-synced had not come", "seen to queue"]);
+    assert_in_order(
+        &words(&html::case(&samples::crowded())),
+        &["4 other releases", "1000 releases had to queue"],
+    );
 }
 
 #[test]
