@@ -68,10 +68,7 @@ impl ClusterDir {
 }
 
 fn parent() -> Result<PathBuf, Failure> {
-    match std::env::var_os("UPGAUGE_CLUSTERS").filter(|folder| !folder.is_empty()) {
-        Some(folder) => std::path::absolute(folder).map_err(Failure::io("find UPGAUGE_CLUSTERS")),
-        None => Ok(upgauge_tools::cache_dir()?.join("clusters")),
-    }
+    Ok(upgauge_tools::cache_dir()?.join("clusters"))
 }
 
 pub fn all() -> Result<Vec<PathBuf>, Failure> {
