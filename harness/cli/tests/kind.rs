@@ -6,7 +6,7 @@ use std::process::Command;
 
 use nix::sys::signal::Signal;
 use support::{Output, Workspace, until};
-use upgauge_model::check::HelmAction;
+use upgauge_model::check::Outcome;
 use upgauge_model::recording::{Ending, Event, Source};
 use upgauge_model::result::Verdict;
 
@@ -164,8 +164,9 @@ fn faults_are_real_and_a_rule_with_no_real_equivalent_ends_the_case() {
     assert_eq!(code, Some(3));
     assert_gone(&workspace, &cluster);
 
-    // Only a controller that had no chance to tidy up leaves Helm's lock behind.
-    assert!(result.holds.iter().any(|hold| hold.action == Some(HelmAction::Unlock)), "{:?}", result.holds);
+    // A controller that had a chance to tidy up would have logged the end of its upgrade.
+    let interrupted = result.holds.iter().filter(|hold| hold.outcome == Some(Outcome::Interrupted));
+    assert_eq!(interrupted.count(), 1, "{:?}", result.holds);
     let gaps = recording.entries.iter().filter_map(|entry| match &entry.event {
         Event::Gap { source, from, .. } => Some((source, entry.t - from)),
         _ => None,
