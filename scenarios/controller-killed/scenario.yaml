@@ -24,7 +24,9 @@ steps:
 
   - wait: {object: Secret/default/sh.helm.release.v1.app.v3, until: {}}
     when: {suspended: false}
-  - simulate: {pods: *new-pods, existing: true, readyAfter: 2m}
+  # A replacement that does start lets the second attempt succeed.
+  - simulate: {pods: *new-pods, readyAfter: 2m}
+  - apply: {delete: {<<: *new-pods, kind: Pod}}
   - wait: {object: HelmRelease/default/app, until: {Ready: {status: true, message: app@1.1.0}}}
     when: {suspended: false}
   # This is longer than the other case takes to recover.

@@ -21,3 +21,4 @@ spec:
       containers:
         - name: main
           image: upgauge.invalid/workload:builtin
+          readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1}

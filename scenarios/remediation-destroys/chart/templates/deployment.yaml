@@ -16,6 +16,7 @@ spec:
       containers:
         - name: main
           image: upgauge.invalid/workload:builtin
+          readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1}
           volumeMounts: [{name: data, mountPath: /data}]
       volumes:
         - name: data
