@@ -50,9 +50,12 @@ pub async fn observe(cluster: Arc<Cluster>, recorder: Arc<Recorder>, finish: Fin
     }
 }
 
-fn runs_helm_controller(pod: &Value) -> bool {
+pub fn is_helm_controller(pod: &Value) -> bool {
     label(pod, "app").is_some_and(|app| app.starts_with("helm-controller"))
-        && pod["status"]["containerStatuses"][0]["state"]["running"].is_object()
+}
+
+fn runs_helm_controller(pod: &Value) -> bool {
+    is_helm_controller(pod) && pod["status"]["containerStatuses"][0]["state"]["running"].is_object()
 }
 
 struct Process<'a> {

@@ -15,6 +15,7 @@ use upgauge_model::Seconds;
 use upgauge_model::plan::CasePlan;
 use upgauge_model::recording::{Event, Source};
 
+pub use self::controllers::is_helm_controller;
 pub use self::watches::is_watched;
 use crate::recorder::Recorder;
 use crate::steps::Error;

@@ -1,10 +1,9 @@
 //! The steps that bring a version: of the platform, of a chart, of a repository or of Flux.
 
 use serde_json::{Value, json};
-use upgauge_api::resource::{EXTERNAL_ARTIFACT, NAMESPACE, POD};
+use upgauge_api::resource::{EXTERNAL_ARTIFACT, NAMESPACE};
 use upgauge_cluster::flux;
 use upgauge_model::component::{Component, Fidelity};
-use upgauge_model::object::{label, text};
 use upgauge_model::plan::{Artifact, Commit, Deploy, FluxSetup};
 use upgauge_model::recording::Event;
 use upgauge_tools::Program;
@@ -36,25 +35,9 @@ impl Stage<'_> {
         self.cluster.prepare_flux(&mut install).await?;
         self.create(&install.objects, wait).await?;
         if wait {
-            self.workers_started().await;
+            self.workers_started(true).await;
         }
         Ok(())
-    }
-
-    /// A helm-controller is ready before it works, and the pod that it replaces works on while it ends.
-    pub(super) async fn workers_started(&self) {
-        self.until(|seen| {
-            let mut pods = seen
-                .objects
-                .all(&POD)
-                .filter(|pod| label(pod, "app").is_some_and(|app| app.starts_with("helm-controller")));
-            pods.try_for_each(|pod| match text(pod, "/metadata/name") {
-                name if pod["metadata"]["deletionTimestamp"].is_string() => Err(format!("{name} to end")),
-                name if !seen.workers.contains_key(name) => Err(format!("{name} to start its workers")),
-                _ => Ok(()),
-            })
-        })
-        .await;
     }
 
     /// Does what source-watcher does for an ArtifactGenerator. Returns whether any chart changed.

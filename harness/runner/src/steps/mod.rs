@@ -125,8 +125,7 @@ impl<'a> Stage<'a> {
                 .await
                 .map_err(|error| error.within(&format!("step {} ({})", index + 1, step.title)))?;
         }
-        self.settle().await;
-        Ok(())
+        self.settle().await
     }
 
     async fn step(&mut self, index: usize, step: &Step) -> Result<(), Error> {

@@ -5,17 +5,19 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tokio::sync::watch;
-use upgauge_api::resource::HELM_RELEASE;
+use upgauge_api::resource::{HELM_RELEASE, POD};
 use upgauge_model::check::Subject;
 use upgauge_model::object::{Key, condition, text};
 use upgauge_model::predicate::{Compiled, Predicate};
 
 use super::{Error, Stage};
+use crate::observe::is_helm_controller;
 use crate::recorder::{Recorder, Seen};
 use crate::{Progress, Reporter};
 
 /// A reconcile can keep its worker for a second after its last write, while it waits for its cache.
 const SETTLE_DEADLINE: Duration = Duration::from_millis(1500);
+const OBSERVED_DEADLINE: Duration = Duration::from_secs(30);
 /// How many of the releases that hold a worker a progress line names.
 const NAMED: usize = 3;
 
@@ -42,11 +44,34 @@ impl Stage<'_> {
         Ok(())
     }
 
-    /// Lets the reconciles that have done their work end, so that they are not recorded as unfinished.
-    pub(super) async fn settle(&self) {
+    /// A helm-controller is ready before it works. With `alone`, this also waits for the pods that it
+    /// replaces, which work on while they end.
+    pub(super) async fn workers_started(&self, alone: bool) {
+        self.until(|seen| {
+            let mut pods = seen.objects.all(&POD).filter(|pod| is_helm_controller(pod));
+            pods.try_for_each(|pod| {
+                let name = text(pod, "/metadata/name");
+                match pod["metadata"]["deletionTimestamp"].is_string() {
+                    true if alone => Err(format!("{name} to end")),
+                    false if !seen.workers.contains_key(name) => Err(format!("{name} to start its workers")),
+                    _ => Ok(()),
+                }
+            })
+        })
+        .await;
+    }
+
+    /// A helm-controller can be at work before the kubelet says that it runs, and its holds would be missed.
+    /// Reconciles that have done their work are then let end, so that they are not recorded as unfinished.
+    pub(super) async fn settle(&self) -> Result<(), Error> {
+        let observed = tokio::time::timeout(OBSERVED_DEADLINE, self.workers_started(false)).await;
+        observed.map_err(|_| {
+            Error::Step(format!("at the end, still waiting for {}", *self.waiting_for.borrow()))
+        })?;
         let idle = |seen: &Seen| busy(seen) as usize <= acting(seen).count();
         let mut seen = self.recorder.subscribe();
         let _ = tokio::time::timeout(SETTLE_DEADLINE, seen.wait_for(idle)).await;
+        Ok(())
     }
 }
 
