@@ -9,7 +9,7 @@ ifdef HELM_CONTROLLER
 export UPGAUGE_HELM_CONTROLLER := $(or $(realpath $(HELM_CONTROLLER)),$(HELM_CONTROLLER))
 endif
 
-.PHONY: run test test-kind conformance lint build dist
+.PHONY: run test test-kind conformance nightly nightly-shard nightly-gate lint build dist
 
 run: build
 	"$(UPGAUGE)" run $(or $(SCENARIOS),worker-hold) $(if $(OUT),--out "$(OUT)") $(ARGS)
@@ -25,6 +25,15 @@ test-kind: build
 
 conformance: build
 	OUT="$(OUT)" ci/conformance $(SCENARIOS)
+
+nightly: build
+	ci/nightly/run
+
+nightly-shard: build
+	ci/nightly/shard
+
+nightly-gate: build
+	ci/nightly/gate
 
 lint:
 	ci/install-tools lint

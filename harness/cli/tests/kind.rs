@@ -75,8 +75,20 @@ fn worker_hold_has_the_same_verdicts_and_attempts_as_on_local() {
         assert!(component("kubernetes").unwrap().digest.as_ref().unwrap().starts_with("sha256:"));
         assert_eq!(component("kubelet"), None);
     }
-    workspace.run(&format!("{cases} --out local")).exits(0);
-    Output::of(workspace.command("compare").arg(&out).arg("local")).exits(0).says("2 cases agree");
+    workspace.run(&format!("{cases} --jobs 1 --out local")).exits(0);
+    for case in ["worker-hold/sync-late", "worker-hold/sync-first"] {
+        let [on_kind, on_local] = [out.join(case), workspace.path("local").join(case)].map(|dir| {
+            let result = workspace.result(dir.to_str().unwrap());
+            let mut attempts: Vec<_> = result
+                .holds
+                .iter()
+                .filter_map(|it| Some((it.release.clone(), it.action?, it.outcome)))
+                .collect();
+            attempts.sort_by(|a, b| a.0.cmp(&b.0));
+            (result.checks.iter().map(|check| check.verdict).collect::<Vec<_>>(), attempts)
+        });
+        assert_eq!(on_kind, on_local, "{case}");
+    }
 }
 
 const CHART: &str = r#"

@@ -125,8 +125,8 @@ async fn run_all(
             .await
             .transpose()
     };
-    // A case mostly waits.
-    let at_once = execution.jobs.map_or(2 * cores, NonZeroUsize::get);
+    // A case mostly waits, but with more of them than this, holds grow by seconds.
+    let at_once = execution.jobs.map_or((3 * cores).div_ceil(2), NonZeroUsize::get);
     let mut outcomes = futures::stream::iter(jobs).map(run_one).buffer_unordered(at_once);
     while let Some(outcome) = outcomes.next().await {
         match outcome {

@@ -8,6 +8,7 @@ parameters:
   version: {default: 1.0.0}
 
 steps:
+  - simulate: {origin: /healthy.img, status: 200}
   - deploy: ${version}
   - apply: builtin:scenarios/worker-hold/disks.yaml
   - wait: {object: HelmRelease/tenant-a/vm-disk-*, count: 2, until: {Ready: true}}

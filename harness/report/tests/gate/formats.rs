@@ -91,7 +91,6 @@ fn junit_is_red_exactly_when_the_gate_is_closed() {
 }
 
 #[test]
-#[ignore = "ci/junit-schema downloads the schema with pip"]
 fn junit_is_valid_against_the_jenkins_schema() {
     let script =
         Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../ci/junit-schema")).output().unwrap();
