@@ -144,6 +144,13 @@ impl Client {
         finish("replace", resource, object, answer.await)
     }
 
+    /// What [`Self::apply`] would answer. Nothing is stored.
+    pub async fn try_apply(&self, resource: &Resource, object: &Value) -> Result<Value, Error> {
+        let (api, name) = self.address(resource, object);
+        let params = PatchParams::apply(self.manager).force().dry_run();
+        finish("apply", resource, object, api.patch(name, &params, &Patch::Apply(object)).await)
+    }
+
     /// A JSON merge patch.
     pub async fn merge(&self, resource: &Resource, object: &Value, patch: &Value) -> Result<Value, Error> {
         let (api, name) = self.address(resource, object);

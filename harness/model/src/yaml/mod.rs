@@ -5,12 +5,15 @@ mod encoding;
 mod node;
 mod parser;
 
+use std::path::Path;
+
 use serde::Deserialize;
 use serde_json::Value;
 
 pub(crate) use self::encoding::decode;
 pub(crate) use self::node::{Kind, Node, Style};
 pub(crate) use self::parser::{DEEPEST, parse};
+use crate::problem::{Location, Log, Problems};
 
 #[derive(Debug, thiserror::Error)]
 #[error("not valid YAML: {0}")]
@@ -27,6 +30,13 @@ pub fn documents(text: &str) -> Result<Vec<Value>, Error> {
         .map(|each| document(each).map_err(Error))
         .filter(|value| !matches!(value, Ok(Value::Null)))
         .collect()
+}
+
+/// The documents of a file that a person wrote, read as kubectl reads them.
+pub fn written(path: &Path, bytes: &[u8]) -> Result<Vec<Value>, Problems> {
+    let log = Log::default();
+    let nodes = decode(&log, Location::Disk(path.to_owned()), bytes).and_then(|start| parse(&log, &start));
+    log.conclude(nodes.and_then(|nodes| nodes.iter().filter(|it| !it.is_null()).map(Node::to_json).collect()))
 }
 
 /// One document, which ends with a line break.
