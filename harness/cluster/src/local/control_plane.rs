@@ -1,6 +1,5 @@
 //! etcd, kube-apiserver and kube-controller-manager as processes.
 
-use std::net::Ipv4Addr;
 use std::path::Path;
 use std::time::Duration;
 
@@ -17,6 +16,10 @@ use crate::process::Process;
 use crate::{AUDIT_POLICY, Error, KUBECONFIG, LOGS, Setup, write};
 
 pub const AUDIT_LOG: &str = "audit.log";
+
+/// In the cluster's private folder; etcd wants its name to look like a host and a port. On loopback it would
+/// need TLS, and the API server's hundred handshakes cost it more than a second.
+const ETCD_SOCKET: &str = "etcd-client:0";
 
 const START_DEADLINE: Duration = Duration::from_secs(90);
 const POLL: Duration = Duration::from_millis(25);
@@ -40,23 +43,21 @@ pub struct ControlPlane {
     pub url: String,
     /// In the order in which they started.
     processes: Vec<Process>,
-    _ports: [Port; 3],
+    _port: Port,
 }
 
 impl ControlPlane {
     /// The programs run in the cluster's folder, so every path in their flags is relative to it.
     pub async fn start(setup: &Setup, authority: &Authority) -> Result<Self, Error> {
-        let ports = [Port::reserve()?, Port::reserve()?, Port::reserve()?];
-        let [etcd, peer, api] = ports.each_ref().map(|port| port.number);
-        let mut plane = Self { url: address(api), processes: Vec::new(), _ports: ports };
+        let port = Port::reserve()?;
+        let api = port.number;
+        let mut plane = Self { url: format!("https://127.0.0.1:{api}"), processes: Vec::new(), _port: port };
         write_files(&setup.dir, authority, &plane.url)?;
 
-        plane.spawn(setup, Program::Etcd, &etcd_flags(etcd, peer))?;
+        plane.spawn(setup, Program::Etcd, &etcd_flags())?;
         // An API server that finds no etcd waits a whole second before it looks again.
-        plane
-            .wait_until(async || tokio::net::TcpStream::connect((Ipv4Addr::LOCALHOST, etcd)).await.is_ok())
-            .await?;
-        plane.spawn(setup, Program::KubeApiserver, &api_server_flags(etcd, api))?;
+        plane.wait_until(async || setup.dir.join(ETCD_SOCKET).exists()).await?;
+        plane.spawn(setup, Program::KubeApiserver, &(api_server_flags(api) + mutating_policies(setup)))?;
         let client = Client::from_kubeconfig(&setup.dir.join(KUBECONFIG), "upgauge").await?;
         plane.wait_until(async || client.text("/readyz").await.is_ok()).await?;
         plane.spawn(setup, Program::KubeControllerManager, &controller_manager_flags())?;
@@ -105,10 +106,6 @@ impl ControlPlane {
     }
 }
 
-fn address(port: u16) -> String {
-    format!("https://127.0.0.1:{port}")
-}
-
 fn write_files(dir: &Path, authority: &Authority, url: &str) -> Result<(), Error> {
     let server = authority.issue("control-plane", "upgauge", &["127.0.0.1", "localhost"])?;
     let tokens = rcgen::KeyPair::generate()?;
@@ -135,30 +132,36 @@ fn write_files(dir: &Path, authority: &Authority, url: &str) -> Result<(), Error
 }
 
 /// A single member elects itself after one election timeout, so that is kept short.
-fn etcd_flags(client: u16, peer: u16) -> String {
-    let (client, peer) = (address(client), address(peer));
+fn etcd_flags() -> String {
+    let (client, peer) = (format!("unix://{ETCD_SOCKET}"), "unix://etcd-peer:0");
     format!(
         "--data-dir=etcd --unsafe-no-fsync --logger=zap --heartbeat-interval=20 --election-timeout=100
-         --listen-client-urls={client} --advertise-client-urls={client}
-         --listen-peer-urls={peer} --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}
-         --client-cert-auth --trusted-ca-file=pki/ca.crt --cert-file=pki/server.crt --key-file=pki/server.key
-         --peer-client-cert-auth --peer-trusted-ca-file=pki/ca.crt
-         --peer-cert-file=pki/server.crt --peer-key-file=pki/server.key"
+         --listen-client-urls={client} --advertise-client-urls={client} --enable-grpc-gateway=false
+         --listen-peer-urls={peer} --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}"
     )
 }
 
-fn api_server_flags(etcd: u16, port: u16) -> String {
-    let etcd = address(etcd);
+fn api_server_flags(port: u16) -> String {
     format!(
         "--bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={port} --endpoint-reconciler-type=none
          --tls-cert-file=pki/server.crt --tls-private-key-file=pki/server.key --client-ca-file=pki/ca.crt
-         --etcd-servers={etcd} --etcd-cafile=pki/ca.crt --etcd-certfile=pki/server.crt --etcd-keyfile=pki/server.key
+         --etcd-servers=unix://{ETCD_SOCKET}
          --authorization-mode=RBAC --anonymous-auth=false --allow-privileged --profiling=false
          --service-account-issuer=https://kubernetes.default.svc
          --service-account-key-file=pki/tokens.pub --service-account-signing-key-file=pki/tokens.key
          --service-cluster-ip-range=10.96.0.0/16 --egress-selector-config-file=egress.json
          --audit-policy-file=audit-policy.yaml --audit-log-path={AUDIT_LOG} --audit-log-maxsize=1000000"
     )
+}
+
+/// Only a MutatingAdmissionPolicy can change a webhook's configuration. In these two releases it is a beta.
+fn mutating_policies(setup: &Setup) -> &'static str {
+    let version = setup.tools.0.get(&Program::KubeApiserver).map_or("", |tool| &tool.component.version);
+    if ["1.34.", "1.35."].iter().any(|series| version.trim_start_matches('v').starts_with(series)) {
+        " --feature-gates=MutatingAdmissionPolicy=true --runtime-config=admissionregistration.k8s.io/v1beta1=true"
+    } else {
+        ""
+    }
 }
 
 fn controller_manager_flags() -> String {
