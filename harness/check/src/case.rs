@@ -1,7 +1,8 @@
 //! A whole case: its measurements, its checks, and whether it went as it must.
 
 use upgauge_model::check::CaseSpec;
-use upgauge_model::recording::{Ending, Recording};
+use upgauge_model::plan::Assumption;
+use upgauge_model::recording::{Ending, Event, Recording};
 use upgauge_model::result::{self, CaseResult, CheckResult, Verdict};
 
 use crate::history::History;
@@ -60,6 +61,7 @@ pub fn judge(recording: &Recording) -> CaseResult {
         seconds: history.end,
         command: header.command.clone(),
         components: history.components.iter().copied().cloned().collect(),
+        assumptions: assumptions(recording),
         checks,
         holds: all,
         queued: evidence.queue.queued(),
@@ -67,6 +69,16 @@ pub fn judge(recording: &Recording) -> CaseResult {
         moments: evidence.moments.list(),
         transitions: rules::transitions(&history, &spec.checks),
     }
+}
+
+fn assumptions(recording: &Recording) -> Vec<Assumption> {
+    let assumed = recording.entries.iter().filter_map(|entry| match &entry.event {
+        Event::Assumed(assumption) => Some(assumption.clone()),
+        _ => None,
+    });
+    let mut all: Vec<Assumption> = assumed.collect();
+    all.sort();
+    all
 }
 
 /// Why the run was not the experiment that the scenario describes.

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use tokio::process::Command;
 use upgauge_model::object::text;
-use upgauge_model::plan::{Executable, FluxSetup, ImageMapping, Overrides};
+use upgauge_model::plan::{Executable, FluxSetup, ImageMapping, NO_ROUTE, Overrides};
 use upgauge_tools::Program;
 
 use crate::process::Process;
@@ -72,7 +72,7 @@ fn fit(exported: Vec<Value>, setup: &FluxSetup, tools: &Tools) -> Install {
             let mapping = ImageMapping {
                 image,
                 executable: Executable::Path(tool.path.clone()),
-                overrides: overrides(program),
+                overrides: overrides(program, setup.sealed),
             };
             images.push(Image {
                 mapping,
@@ -132,7 +132,7 @@ fn helm_controllers(mut main: Value, setup: &FluxSetup) -> Vec<Value> {
 
 /// As a process, a controller would bind fixed ports on every interface, write to `/data`, advertise a name
 /// in the cluster's DNS, and look for its lease's namespace in a file that only a container has.
-fn overrides(program: Program) -> Overrides {
+fn overrides(program: Program, sealed: bool) -> Overrides {
     let mut flags = vec![
         ("--metrics-addr", Some("127.0.0.1:{port:http-prom}")),
         ("--health-addr", Some("127.0.0.1:{port:healthz}")),
@@ -145,9 +145,10 @@ fn overrides(program: Program) -> Overrides {
             ("--storage-path", Some("{volume:/data}")),
         ]);
     }
+    let env = NO_ROUTE.into_iter().filter(|_| sealed).chain([("TUF_ROOT", "{volume:/tmp}/.sigstore")]);
     Overrides {
         flags: flags.into_iter().map(|(flag, value)| (flag.to_owned(), value.map(str::to_owned))).collect(),
-        env: BTreeMap::from([("TUF_ROOT".to_owned(), "{volume:/tmp}/.sigstore".to_owned())]),
+        env: env.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
     }
 }
 

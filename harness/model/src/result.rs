@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::Seconds;
 use crate::check::{HelmAction, Outcome};
 use crate::component::Component;
+use crate::plan::Assumption;
 use crate::recording::Ending;
 
 pub const FILE: &str = "result.json";
@@ -37,6 +38,9 @@ pub struct CaseResult {
     /// The words of a command that runs this case again.
     pub command: Vec<String>,
     pub components: Vec<Component>,
+    /// What was assumed, disarmed and scaled, in that order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assumptions: Vec<Assumption>,
     pub checks: Vec<CheckResult>,
     /// In the order of their start.
     pub holds: Vec<Hold>,

@@ -123,6 +123,7 @@ impl<'a> History<'a> {
                     break;
                 }
                 Event::Header(_)
+                | Event::Assumed(_)
                 | Event::Component(_)
                 | Event::Override { .. }
                 | Event::StepFinished { .. } => {}

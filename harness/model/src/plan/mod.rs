@@ -2,6 +2,7 @@
 
 mod image;
 mod step;
+mod upgrade;
 
 use std::collections::BTreeMap;
 
@@ -12,6 +13,7 @@ pub use self::step::{
     Action, Artifact, Commit, Content, Deploy, Fault, Files, PodBehaviour, Response, Simulation, SourceKind,
     Step,
 };
+pub use self::upgrade::{Assumption, Guard, NO_ROUTE, Phase, Redirect, Serve, Settle, Topic};
 use crate::Seconds;
 use crate::check::CaseSpec;
 use crate::component::Component;
@@ -56,6 +58,9 @@ pub struct FluxSetup {
     pub requeue_dependency: Seconds,
     /// More flags, by controller name. A shard gets those of `helm-controller`.
     pub args: BTreeMap<String, Vec<String>>,
+    /// Controllers that run as processes get [`NO_ROUTE`].
+    #[serde(default)]
+    pub sealed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

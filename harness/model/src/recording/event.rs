@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::Seconds;
 use crate::check::CaseSpec;
 use crate::component::Component;
+use crate::plan::Assumption;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -22,6 +23,8 @@ pub struct Entry {
 pub enum Event {
     Header(Box<Header>),
     Component(Component),
+    /// The run differs from the user's own cluster in this way.
+    Assumed(Assumption),
     /// A container runs as a process, with these flags and variables changed.
     Override { pod: String, image: String, flags: BTreeMap<String, Option<String>>, env: BTreeMap<String, String> },
     StepStarted { index: usize, title: String },

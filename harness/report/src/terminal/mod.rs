@@ -33,6 +33,9 @@ pub fn case(result: &CaseResult, colour: bool) -> String {
     }
 
     page.gap();
+    for assumption in &result.assumptions {
+        page.line(&[(Tone::Faint, &format!("  {}: ", assumption.topic)), (Tone::Plain, &assumption.text)]);
+    }
     fidelity(&mut page, result);
     if (lead.is_some() || !result.as_expected) && !result.command.is_empty() {
         page.line(&[(Tone::Faint, "  Run it again: "), (Tone::Plain, &format::command(&result.command))]);
