@@ -8,7 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::FluxSetup;
+use super::{FluxSetup, Guard, Serve, Settle};
 use crate::Seconds;
 use crate::check::Subject;
 use crate::predicate::Predicate;
@@ -45,6 +45,9 @@ pub enum Action {
     /// Until at least `count` objects are selected and the predicate is true of all selected.
     Wait { subject: Subject, until: Predicate, count: usize },
     Soak(Seconds),
+    Guard(Box<Guard>),
+    Serve(Serve),
+    Settle(Settle),
     /// Records an `Event::ChartCrds` for every HelmRelease, from the chart that its source has now. It
     /// changes nothing in the cluster.
     RecordCrds,

@@ -46,6 +46,13 @@ impl Served {
         self.write_rules()
     }
 
+    /// A client of an OCI registry first asks for `/v2/`, which as a file would be a folder.
+    pub fn answer_registry_ping(&mut self) -> std::io::Result<()> {
+        let response = Response::Answer { status: Some(200), delay: 0.0 };
+        self.origin.push(Rule { path: "/v2/".to_owned(), response });
+        self.write_rules()
+    }
+
     pub fn add_fault(&mut self, kind: SourceKind, name: &str, response: Response) -> std::io::Result<()> {
         let path = match kind {
             SourceKind::Charts if name.contains('/') => format!("/{CHARTS}/{name}/*"),

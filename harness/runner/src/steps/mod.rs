@@ -1,11 +1,15 @@
 //! Performs the steps of a case, each within its deadline.
 
+mod admission;
 mod crds;
 mod deploy;
 mod exec;
 mod faults;
+mod guard;
 mod readiness;
+mod settle;
 mod simulate;
+mod standing;
 mod waiting;
 mod writes;
 
@@ -16,7 +20,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 use upgauge_cluster::Cluster;
 use upgauge_model::Seconds;
-use upgauge_model::plan::{Action, GIT_URL, ORIGIN_URL, Step};
+use upgauge_model::plan::{Action, GIT_URL, ORIGIN_URL, Phase, Settle, Step};
 use upgauge_model::recording::{Ending, Event};
 
 use self::faults::Standing;
@@ -135,7 +139,11 @@ impl<'a> Stage<'a> {
                 .iter()
                 .for_each(|name| recorder.record(Event::Moment { name: format!("{name}{suffix}") }))
         };
-        let named_by_its_end = matches!(step.action, Action::Wait { .. });
+        let named_by_its_end = matches!(
+            step.action,
+            Action::Wait { .. }
+                | Action::Settle(Settle { phase: Phase::Install | Phase::Upgrade { .. }, .. })
+        );
         recorder.record(Event::StepStarted { index, title: step.title.clone() });
         if !named_by_its_end {
             mark("");
@@ -179,6 +187,9 @@ impl<'a> Stage<'a> {
                 tokio::time::sleep(Duration::from_secs_f64(*seconds)).await;
                 Ok(())
             }
+            Action::Guard(guard) => self.guard(guard).await,
+            Action::Serve(serve) => self.serve(serve).await,
+            Action::Settle(settle) => self.come_to_rest(settle).await,
             Action::RecordCrds => self.record_crds().await,
             Action::Exec { command, dir } => self.exec(command, dir.as_deref()).await,
         }

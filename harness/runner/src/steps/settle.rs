@@ -1,0 +1,232 @@
+//! Waits until Flux has nothing left to try.
+//!
+//! Flux retries and notices some changes only at intervals of minutes or hours. Once everything is at rest,
+//! whatever would be next to reconcile is asked to, until a round of that changes nothing.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use upgauge_api::resource::HELM_RELEASE;
+use upgauge_cluster::ClusterKind;
+use upgauge_model::check::defaults::CANARY_LABEL;
+use upgauge_model::object::{Key, condition, group, is_true, label, text};
+use upgauge_model::plan::{Assumption, Fault, Phase, Settle, Topic};
+use upgauge_model::recording::Event;
+use upgauge_model::selector::Selector;
+use upgauge_upgrade::missing;
+
+use super::standing::{self, Standing};
+use super::{Error, Stage};
+use crate::recorder::Seen;
+
+pub const REQUESTED_AT: &str = "reconcile.fluxcd.io/requestedAt";
+const FORCE_AT: &str = "reconcile.fluxcd.io/forceAt";
+
+/// One controller takes a moment to notice what another has written.
+const QUIET: Duration = Duration::from_secs(2);
+/// For rollouts that no release waits for, with simulated pods and with real ones.
+const ROLLOUT: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(180));
+/// For a storage class that a claim names to be installed by something else.
+const CLASS_PATIENCE: Duration = Duration::from_secs(30);
+const CANARY_INTERVAL: Duration = Duration::from_secs(1);
+
+/// A patch that sets these annotations to a new token.
+pub fn asking(annotations: &[&str]) -> Value {
+    let token = jiff::Timestamp::now().to_string();
+    let annotations: Value = annotations.iter().map(|name| (*name, token.as_str())).collect();
+    json!({"metadata": {"annotations": annotations}})
+}
+
+impl Stage<'_> {
+    pub(super) async fn come_to_rest(&mut self, settle: &Settle) -> Result<(), Error> {
+        let patience = Duration::from_secs_f64(settle.patience);
+        let rested = match settle.phase {
+            Phase::Install => tokio::time::timeout(patience, self.install()).await,
+            Phase::Upgrade { kill } => tokio::time::timeout(patience, self.upgrade(kill)).await,
+            Phase::SecondRender => tokio::time::timeout(patience, self.render_again()).await,
+        };
+        rested.unwrap_or_else(|_| {
+            let text = format!(
+                "gave up after {:.0} s of waiting for {}",
+                settle.patience,
+                *self.waiting_for.borrow()
+            );
+            let text = self.recorder.scrub(&text);
+            self.recorder.record(Event::Assumed(Assumption { topic: Topic::Assumed, text }));
+            Ok(())
+        })
+    }
+
+    /// Patches objects, of which any may have gone meanwhile.
+    pub(super) async fn ask(
+        &self,
+        objects: impl Iterator<Item = &Value>,
+        patch: &Value,
+    ) -> Result<(), Error> {
+        let resources = self.recorder.subscribe().borrow().resources.clone();
+        let mut written: Vec<Value> = Vec::new();
+        for object in objects {
+            let resource =
+                resources.iter().find(|it| it.group() == group(object) && object["kind"] == *it.kind);
+            let Some(resource) = resource else { continue };
+            match self.cluster.client().merge(resource, object, patch).await {
+                Err(error) if error.code() == Some(404) => {}
+                other => written.push(other?),
+            }
+        }
+        self.recorded(&written).await;
+        Ok(())
+    }
+
+    async fn install(&self) -> Result<(), Error> {
+        let lacks_a_class = |seen: &Seen| lacking(seen).iter().any(missing::Missing::is_storage_class);
+        let class_never_comes = async {
+            self.once(lacks_a_class).await;
+            while tokio::time::timeout(CLASS_PATIENCE, self.once(|seen| !lacks_a_class(seen))).await.is_ok() {
+                self.once(lacks_a_class).await;
+            }
+        };
+        tokio::select! {
+            rested = self.rounds(false) => rested?,
+            () = class_never_comes => {}
+        }
+        let lacking: Vec<String> = self.look(lacking).iter().map(ToString::to_string).collect();
+        if lacking.is_empty() { Ok(()) } else { Err(Error::Step(format!("missing: {}", lacking.join("; ")))) }
+    }
+
+    async fn upgrade(&mut self, kill: bool) -> Result<(), Error> {
+        if kill {
+            let acting = |seen: &Seen| releases(seen, false).into_iter().find(|release| is_acting(release));
+            let victim = tokio::select! {
+                release = self.until(|seen| acting(seen).ok_or_else(|| "a Helm action".to_owned())) => release,
+                rested = self.rounds(true) => {
+                    rested?;
+                    return Err(Error::Step("no Helm action ran, so no controller was killed".to_owned()));
+                }
+            };
+            let shard = label(&victim, "sharding.fluxcd.io/key");
+            let shard = self.job.plan.flux.shards.iter().find(|it| Some(it.name.as_str()) == shard);
+            let name =
+                shard.map_or("helm-controller".to_owned(), |shard| format!("helm-controller-{}", shard.name));
+            let namespace = Some(upgauge_cluster::flux::NAMESPACE.to_owned());
+            self.fault(&Fault::Kill(Selector {
+                namespace,
+                name: Some(name),
+                ..Selector::all("apps", "Deployment")
+            }))
+            .await?;
+        }
+        tokio::select! {
+            biased;
+            failed = self.poke_canaries() => failed?,
+            rested = self.rounds(true) => rested?,
+        }
+        Ok(())
+    }
+
+    async fn render_again(&self) -> Result<(), Error> {
+        let mut forced = self.look(|seen| releases(seen, false));
+        forced.retain(|release| is_true(release, "Ready") && release["spec"]["suspend"] != true);
+        self.ask(forced.iter().map(AsRef::as_ref), &asking(&[REQUESTED_AT, FORCE_AT])).await?;
+        self.rest().await;
+        Ok(())
+    }
+
+    /// Returns only with an error.
+    async fn poke_canaries(&self) -> Result<(), Error> {
+        loop {
+            let idle = self.look(|seen| releases(seen, true));
+            for canary in idle.iter().filter(|canary| !standing::is_asked(canary)) {
+                self.cluster.client().merge(&HELM_RELEASE, canary, &asking(&[REQUESTED_AT])).await?;
+            }
+            tokio::time::sleep(CANARY_INTERVAL).await;
+        }
+    }
+
+    async fn rounds(&self, mut inputs_may_differ: bool) -> Result<(), Error> {
+        let mut earlier: Vec<Vec<(Key, u64)>> = Vec::new();
+        loop {
+            self.rest().await;
+            let mut due = self.look(due);
+            let round = due.iter().map(|object| (Key::of(object), standing::retries_used(object))).collect();
+            if earlier.contains(&round) {
+                break;
+            }
+            earlier.push(round);
+            if std::mem::take(&mut inputs_may_differ) {
+                let all = self.look(|seen| standing::reconciled(&seen.objects));
+                due.extend(
+                    all.into_iter().filter(|it| standing::has_unwatched_inputs(it) && is_true(it, "Ready")),
+                );
+            }
+            if due.is_empty() {
+                break;
+            }
+            self.ask(due.iter().map(AsRef::as_ref), &asking(&[REQUESTED_AT])).await?;
+        }
+        let patience = if self.job.cluster == ClusterKind::Local { ROLLOUT.0 } else { ROLLOUT.1 };
+        let finished = self.until(|seen| standing::unfinished(&seen.objects).map_or(Ok(()), Err));
+        let _ = tokio::time::timeout(patience, finished).await;
+        Ok(())
+    }
+
+    async fn rest(&self) {
+        loop {
+            self.until(|seen| working(seen).map_or(Ok(()), Err)).await;
+            if tokio::time::timeout(QUIET, self.once(|seen| working(seen).is_some())).await.is_err() {
+                return;
+            }
+        }
+    }
+
+    async fn once(&self, holds: impl FnMut(&Seen) -> bool) {
+        let _ = self.recorder.subscribe().wait_for(holds).await;
+    }
+
+    fn look<T>(&self, look: impl FnOnce(&Seen) -> T) -> T {
+        look(&self.recorder.subscribe().borrow())
+    }
+}
+
+fn releases(seen: &Seen, canaries: bool) -> Vec<Arc<Value>> {
+    seen.objects
+        .all(&HELM_RELEASE)
+        .filter(|it| label(it, CANARY_LABEL).is_some() == canaries)
+        .cloned()
+        .collect()
+}
+
+fn is_acting(release: &Value) -> bool {
+    condition(release, "Ready").is_some_and(|ready| text(ready, "/message").starts_with("Running '"))
+}
+
+fn working(seen: &Seen) -> Option<String> {
+    let busy = |object: &Arc<Value>| {
+        let installed_canary =
+            label(object, CANARY_LABEL).is_some() && object["status"]["history"].is_array();
+        !installed_canary && standing::of(&seen.objects, object) == Standing::Working
+    };
+    let object = standing::reconciled(&seen.objects).into_iter().rfind(busy)?;
+    let says = condition(&object, "Ready").map_or("no status yet", |ready| text(ready, "/message"));
+    Some(format!("{} ({says})", Key::of(&object)))
+}
+
+/// A health check that has failed would take its whole timeout again, unless everything else has recovered.
+fn due(seen: &Seen) -> Vec<Arc<Value>> {
+    let all = standing::reconciled(&seen.objects);
+    let unhealthy =
+        |object: &Value| condition(object, "Ready").is_some_and(|it| it["reason"] == "HealthCheckFailed");
+    let recovered = standing::unfinished(&seen.objects).is_none()
+        && all.iter().all(|it| it["kind"] == "Kustomization" || is_true(it, "Ready"));
+    let is_due =
+        |it: &Arc<Value>| standing::of(&seen.objects, it) == Standing::Due && (recovered || !unhealthy(it));
+    all.into_iter().filter(is_due).collect()
+}
+
+fn lacking(seen: &Seen) -> Vec<missing::Missing> {
+    let mut objects = standing::reconciled(&seen.objects);
+    objects.extend(standing::all(&seen.objects, "", "PersistentVolumeClaim"));
+    objects.extend(standing::all(&seen.objects, "storage.k8s.io", "StorageClass"));
+    missing::in_cluster(&objects.iter().map(AsRef::as_ref).collect::<Vec<&Value>>())
+}

@@ -1,0 +1,52 @@
+//! Telling when two sources name the same thing.
+
+use serde_json::Value;
+use upgauge_model::object::text;
+
+/// In Flux's order of precedence, for git and OCI together.
+const REFERENCES: [&str; 6] = ["commit", "digest", "name", "semver", "tag", "branch"];
+
+/// Without the credentials that a URL may hold.
+pub fn public(url: &str) -> String {
+    let url = url.split('?').next().unwrap_or_default();
+    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
+    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    format!("{scheme}://{}{path}", authority.rsplit('@').next().unwrap_or_default())
+}
+
+/// The same for `https://host/a/b`, `ssh://git@host:22/a/b.git` and `git@host:a/b`.
+pub fn normal(url: &str) -> String {
+    let url = public(url).to_lowercase();
+    let rest = match url.split_once("://") {
+        Some((_, rest)) => rest.replacen(":22/", "/", 1),
+        None => url.rsplit('@').next().unwrap_or_default().replacen(':', "/", 1),
+    };
+    rest.trim_end_matches('/').trim_end_matches(".git").to_owned()
+}
+
+/// The field of `spec.ref` that counts, and its value.
+pub fn reference(source: &Value) -> Option<(&'static str, &str)> {
+    let given = |field| Some((field, source["spec"]["ref"][field].as_str().filter(|it| !it.is_empty())?));
+    REFERENCES.into_iter().find_map(given)
+}
+
+/// What a source fetches.
+pub fn of(source: &Value) -> String {
+    let (field, value) = reference(source).unwrap_or_default();
+    format!("{} {} {field} {value}", text(source, "/kind"), normal(text(source, "/spec/url")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_repository_agree_and_credentials_are_dropped() {
+        for url in
+            ["https://u:pw@Example.com/a/b/", "ssh://git@example.com:22/a/b.git", "git@example.com:a/b"]
+        {
+            assert_eq!(normal(url), "example.com/a/b");
+        }
+        assert_eq!(public("https://u:pw@example.com/a?token=pw"), "https://example.com/a");
+    }
+}

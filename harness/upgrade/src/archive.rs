@@ -1,0 +1,70 @@
+//! Files to and from archives and folders.
+
+use std::io::Read;
+use std::path::Path;
+
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
+use sha2::{Digest, Sha256};
+use upgauge_model::plan::{Content, Files};
+
+use crate::repository::join;
+
+/// Helm refuses a chart that unpacks to more.
+const LARGEST: u64 = 100 << 20;
+
+pub fn digest(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+/// The same files always give the same bytes. `folder` is empty or ends with a slash.
+pub fn pack(files: &Files, folder: &str) -> std::io::Result<Vec<u8>> {
+    let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
+    for (path, content) in files {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(content.0.len() as u64);
+        header.set_mode(0o644);
+        archive.append_data(&mut header, format!("{folder}{path}"), content.0.as_slice())?;
+    }
+    archive.into_inner()?.finish()
+}
+
+/// A packed chart's files, without the folder that holds them all.
+pub fn unpack_chart(bytes: &[u8]) -> std::io::Result<Files> {
+    let mut files = Files::new();
+    for entry in tar::Archive::new(GzDecoder::new(bytes).take(LARGEST)).entries()? {
+        let mut entry = entry?;
+        let path = join("", &entry.path()?.to_string_lossy()).unwrap_or_default();
+        if let Some((_, path)) = path.split_once('/').filter(|_| entry.header().entry_type().is_file()) {
+            let mut content = Vec::new();
+            entry.read_to_end(&mut content)?;
+            files.insert(path.to_owned(), Content(content));
+        }
+    }
+    Ok(files)
+}
+
+pub fn read_folder(dir: &Path) -> std::io::Result<Files> {
+    let mut files = Files::new();
+    for entry in std::fs::read_dir(dir)? {
+        let entry = entry?;
+        let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
+        if path.is_file() {
+            files.insert(name, Content(std::fs::read(path)?));
+        } else if path.is_dir() && name != ".git" && !dir.canonicalize()?.starts_with(path.canonicalize()?) {
+            files.extend(
+                read_folder(&path)?.into_iter().map(|(below, content)| (format!("{name}/{below}"), content)),
+            );
+        }
+    }
+    Ok(files)
+}
+
+pub fn write_folder(dir: &Path, files: &Files) -> std::io::Result<()> {
+    files.iter().try_for_each(|(path, content)| {
+        let file = dir.join(path);
+        file.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        std::fs::write(file, &content.0)
+    })
+}

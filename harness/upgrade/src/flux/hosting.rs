@@ -1,0 +1,127 @@
+//! Puts each source's content where upgauge's server has it, and redirects the source there.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use upgauge_model::object::Key;
+use upgauge_model::plan::{Artifact, Commit, Content, Files, GIT_URL, Guard, ORIGIN_URL, Redirect, Serve};
+
+use super::sources::Held;
+use super::walk::Walk;
+use crate::{Error, address, archive, chart};
+
+/// The served repository whose `main` is the old ref, and then the new one.
+pub const OWN: &str = "own";
+
+/// Everything but the repository under test is served from the start, for both refs.
+#[derive(Default)]
+pub struct Hosting {
+    own: Vec<Files>,
+    repositories: BTreeMap<String, Files>,
+    /// Helm repositories, each with its charts by name and version.
+    indexes: BTreeMap<String, BTreeMap<(String, String), Files>>,
+    files: Files,
+}
+
+impl Hosting {
+    pub fn serve(&mut self, walk: &Walk, guard: &mut Guard) -> Result<Serve, Error> {
+        let mut serve = Serve { objects: walk.supplied.clone(), ..Serve::default() };
+        self.own.push(walk.sources.own.clone());
+        for (key, held) in walk.sources.held.iter().filter(|(key, _)| walk.sources.is_used(key)) {
+            let source = walk.objects().find(|it| Key::of(it) == *key).unwrap_or(&Value::Null);
+            let from = address::of(source);
+            let name = archive::digest(from.as_bytes())[..16].to_owned();
+            let main = Some(json!({"branch": "main"}));
+            let (url, reference) = match (held, key.kind.as_str()) {
+                (Held::Missing, _) => continue,
+                (Held::Own, _) => (format!("{GIT_URL}/{OWN}"), main),
+                (Held::Charts(charts), _) => {
+                    let id = |files: &Files| (chart::field(files, "name"), chart::field(files, "version"));
+                    self.indexes
+                        .entry(name.clone())
+                        .or_default()
+                        .extend(charts.iter().map(|it| (id(it), it.clone())));
+                    (format!("{ORIGIN_URL}/{name}"), None)
+                }
+                (Held::Files(files), "ExternalArtifact") => {
+                    guard.generated.push(format!("{}/{}", key.namespace, key.name));
+                    serve.artifacts.push(Artifact {
+                        namespace: key.namespace.clone(),
+                        name: key.name.clone(),
+                        files: files.clone(),
+                    });
+                    continue;
+                }
+                (Held::Files(files), "OCIRepository") => {
+                    (name.clone(), Some(json!({"tag": self.push(&name, files)?})))
+                }
+                (Held::Files(files), _) => {
+                    self.repositories.entry(name.clone()).or_default().extend(files.clone());
+                    (format!("{GIT_URL}/{name}"), main)
+                }
+            };
+            guard.redirects.push(Redirect { from, url, reference });
+        }
+        Ok(serve)
+    }
+
+    pub fn finish(mut self, old: &mut Serve, new: &mut Serve) -> Result<(), Error> {
+        for (repository, charts) in &self.indexes {
+            let mut entries: BTreeMap<&str, Vec<Value>> = BTreeMap::new();
+            for ((name, version), files) in charts {
+                let packed = archive::pack(files, "chart/")?;
+                let digest = archive::digest(&packed);
+                let file = format!("{digest}.tgz");
+                let entry = json!({"apiVersion": "v2", "name": name, "version": version, "digest": digest, "urls": [file]});
+                entries.entry(name).or_default().push(entry);
+                self.files.insert(format!("origin/{repository}/{file}"), Content(packed));
+            }
+            let index = json!({"apiVersion": "v1", "entries": entries}).to_string();
+            self.files.insert(format!("origin/{repository}/index.yaml"), Content(index.into_bytes()));
+        }
+        old.files = self.files;
+        let commit = |repository: &str, write, remove| Commit {
+            repository: repository.to_owned(),
+            write,
+            remove,
+            tag: None,
+        };
+        old.commits
+            .extend(self.repositories.into_iter().map(|(name, files)| commit(&name, files, Vec::new())));
+        let (mut after, before) = (self.own.pop().unwrap_or_default(), self.own.pop().unwrap_or_default());
+        let gone = before
+            .keys()
+            .filter(|path| !after.contains_key(*path))
+            .map(|path| format!(":(literal){path}"))
+            .collect();
+        after.retain(|path, content| before.get(path) != Some(content));
+        new.commits.push(commit(OWN, after, gone));
+        old.commits.push(commit(OWN, before, Vec::new()));
+        Ok(())
+    }
+
+    /// Lays an artifact out as the paths at which a registry would serve it, and returns its tag.
+    fn push(&mut self, name: &str, files: &Files) -> Result<String, Error> {
+        let version = chart::field(files, "version");
+        let (tag, folder, config_type, layer_type) = match version.as_str() {
+            "" => ("latest", "", "flux.config.v1+json", "flux.content.v1.tar+gzip"),
+            version => (version, "chart/", "helm.config.v1+json", "helm.chart.content.v1.tar+gzip"),
+        };
+        let mut store = |kind: &str, media_type: &str, bytes: Vec<u8>| {
+            let digest = format!("sha256:{}", archive::digest(&bytes));
+            let descriptor = json!({"mediaType": format!("application/vnd.cncf.{media_type}"), "digest": digest, "size": bytes.len()});
+            self.files.insert(format!("v2/{name}/{kind}/{digest}"), Content(bytes));
+            descriptor
+        };
+        let config = store("blobs", config_type, b"{}".to_vec());
+        let layer = store("blobs", layer_type, archive::pack(files, folder)?);
+        let media_type = "application/vnd.oci.image.manifest.v1+json";
+        let manifest =
+            json!({"schemaVersion": 2, "mediaType": media_type, "config": config, "layers": [layer]})
+                .to_string();
+        store("manifests", media_type, manifest.clone().into_bytes());
+        let tag = tag.replace('+', "_");
+        self.files.insert(format!("v2/{name}/manifests/{tag}"), Content(manifest.into_bytes()));
+        Ok(tag)
+    }
+}

@@ -1,0 +1,155 @@
+//! `--path`: a Flux repository.
+//!
+//! In the cluster, Flux renders the repository itself. It is also rendered here, to learn beforehand what it
+//! needs, how its Flux is set up and whether anything differs between the refs.
+
+mod generator;
+mod hosting;
+pub mod migrate;
+mod needs;
+mod render;
+mod setup;
+mod sources;
+mod substitute;
+mod walk;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde_json::Value;
+use upgauge_model::object::Key;
+use upgauge_model::plan::{Artifact, Assumption, Files, Guard, Topic};
+
+use self::hosting::Hosting;
+use self::walk::Walk;
+use crate::repository::Snapshot;
+use crate::{Context, Draft, Error, Side, chart, guard};
+
+pub const SHARD_LABEL: &str = "sharding.fluxcd.io/key";
+
+pub fn draft(
+    context: &mut Context,
+    snapshots: [&Snapshot; 2],
+    dir: &str,
+    only: &[String],
+    flux: &Path,
+) -> Result<Draft, Error> {
+    let dir = context.repository.locate(dir)?;
+    let mut old = Walk::run(context, snapshots[0], &dir, flux)?;
+    if let Some(error) = &old.units[0].error {
+        return Err(Error::Input(format!("--path {dir} does not build at {}: {error}", snapshots[0].name)));
+    }
+    context.migration.closed = true;
+    for (removed, served) in context.migration.used.clone() {
+        context.assume(format!("{removed}, which Flux no longer serves, is read as {served}"));
+    }
+    let mut new = Walk::run(context, snapshots[1], &dir, flux)?;
+    let (flux, own) = setup::read(context, &old);
+    if setup::own_flags(&new) != own {
+        context.assume("the new ref changes Flux's own flags or version, which is not tested".to_owned());
+    }
+    let mut guard = Guard::default();
+    if let Some(name) = only.iter().find(|name| !old.has(name) && !new.has(name)) {
+        return Err(Error::Input(format!("--only {name}: there is no such Kustomization below {dir}")));
+    }
+    let mut hosting = Hosting::default();
+    let mut sides: Vec<Side> = Vec::new();
+    let mut missing = [Vec::new(), Vec::new()];
+    for (index, walk) in [&mut old, &mut new].into_iter().enumerate() {
+        walk.narrow(only);
+        let charts = walk.charts(context)?;
+        missing[index] = needs::missing(context, walk, &charts);
+        leave_out(context, walk, &mut guard);
+        let mut serve = hosting.serve(walk, &mut guard)?;
+        serve.version = snapshots[index].name.clone();
+        serve.changed = true;
+        sides.push(Side { serve, rendered: walk.objects().cloned().collect(), charts });
+    }
+    context.require(missing)?;
+    let Ok([mut old_side, mut new_side]) = <[Side; 2]>::try_from(sides) else {
+        unreachable!("there are two refs")
+    };
+    hosting.finish(&mut old_side.serve, &mut new_side.serve)?;
+    let builds = |walk: &Walk| walk.units.iter().map(|unit| unit.error.is_none()).collect::<Vec<bool>>();
+    new_side.serve.changed = differ(context, &old_side, &new_side) || builds(&old) != builds(&new);
+    let mut flux = flux;
+    if !guard.generated.is_empty() {
+        flux.args
+            .entry("kustomize-controller".into())
+            .or_default()
+            .push("--feature-gates=ExternalArtifact=true".into());
+    }
+    Ok(Draft { sides: [old_side, new_side], flux, guard, prerequisites: context.stubs.in_order() })
+}
+
+/// Takes out of each Kustomization what must not be applied, here and in the cluster.
+fn leave_out(context: &mut Context, walk: &mut Walk, guard: &mut Guard) {
+    let unused = walk.unused_sources();
+    let (supplied, skipped) = (walk.supplied.iter().map(Key::of).collect::<Vec<_>>(), walk.skipped.clone());
+    for unit in &mut walk.units {
+        let name = unit.name();
+        if !unit.given.is_empty() {
+            guard.variables.entry(name.clone()).or_default().extend(unit.given.clone());
+        }
+        if unit.error.is_some() {
+            context.assume(format!("Kustomization/{name} does not build at {}", walk.version));
+        }
+        unit.objects.retain(|object| {
+            let key = Key::of(object);
+            let (topic, text) = if setup::is_flux(object) {
+                (
+                    Topic::Disarmed,
+                    format!("Kustomization/{name}: Flux's own manifests are left out; upgauge installs Flux"),
+                )
+            } else if supplied.contains(&key) {
+                (Topic::Assumed, format!("{key} is upgauge's, in place of the repository's"))
+            } else if guard::targets_another_cluster(object) {
+                (Topic::Disarmed, format!("{key}: left out, since its kubeConfig names another cluster"))
+            } else if skipped.contains(&key) {
+                (Topic::Assumed, format!("{key} is left out by --only"))
+            } else if unused.contains(&key) {
+                (Topic::Assumed, format!("{key} is left out, since nothing uses it"))
+            } else {
+                return true;
+            };
+            context.notes.push(Assumption { topic, text });
+            let left_out = guard.left_out.entry(name.clone()).or_default();
+            if !left_out.contains(&key) {
+                left_out.push(key);
+            }
+            false
+        });
+    }
+}
+
+/// Whether Flux will do anything. By default it does not notice a chart in git whose version stays the same.
+fn differ(context: &mut Context, old: &Side, new: &Side) -> bool {
+    let by_key = |side: &Side| {
+        side.rendered.iter().map(|it| (Key::of(it), it.clone())).collect::<BTreeMap<Key, Value>>()
+    };
+    let mut changed = by_key(old) != by_key(new) || old.charts.len() != new.charts.len();
+    let same = |a: &Artifact, b: &Artifact| (&a.namespace, &a.name) == (&b.namespace, &b.name);
+    for after in &new.charts {
+        let Some(before) = old.charts.iter().find(|before| same(before, after)) else { continue };
+        if chart::substance(&before.files) == chart::substance(&after.files) {
+            continue;
+        }
+        let is_release = |it: &&Value| {
+            let key = Key::of(it);
+            key.kind == "HelmRelease" && key.namespace == after.namespace && key.name == after.name
+        };
+        let template = new.rendered.iter().find(is_release).and_then(|it| it.pointer("/spec/chart/spec"));
+        let version = |files: &Files| chart::field(files, "version");
+        if template.is_some_and(|it| it["reconcileStrategy"] != "Revision")
+            && version(&before.files) == version(&after.files)
+        {
+            context.assume(format!(
+                "the chart of HelmRelease/{}/{} changed and its version did not, so Flux will not upgrade it",
+                after.namespace, after.name
+            ));
+        } else {
+            changed = true;
+        }
+    }
+    changed
+}

@@ -1,0 +1,154 @@
+//! What is changed in an object on its way into the test cluster.
+//!
+//! This runs at admission, so it holds for whatever kustomize or Helm renders. An object comes by again on
+//! every update, so each change leaves its own result alone.
+
+use serde_json::{Value, json};
+use upgauge_model::object::{Key, group, items, text};
+use upgauge_model::plan::{Assumption, Guard, Topic};
+
+use crate::{address, scale};
+
+/// On a source for which there is no copy: the URL that it had.
+pub const MISSING_ANNOTATION: &str = "upgauge.invalid/missing-source";
+
+/// What a source needs only for its real server.
+const CREDENTIALS: [&str; 8] = [
+    "certSecretRef",
+    "passCredentials",
+    "provider",
+    "proxySecretRef",
+    "secretRef",
+    "serviceAccountName",
+    "type",
+    "verify",
+];
+
+/// `before` is the object as it is stored, or null. Returns what was done, for the report.
+pub fn admit(guard: &Guard, object: &mut Value, before: &Value) -> Vec<Assumption> {
+    let key = Key::of(object);
+    let mut done = scale::apply(guard.time_scale, object, before);
+    let disarmed = disarm(guard, object, &key);
+    done.extend(disarmed.map(|what| Assumption { topic: Topic::Disarmed, text: format!("{key}: {what}") }));
+    if key.kind == "Kustomization" {
+        fit_kustomization(guard, object, &key);
+    }
+    done
+}
+
+fn take(object: &mut Value, parent: &str, field: &str) -> bool {
+    object.pointer_mut(parent).and_then(Value::as_object_mut).and_then(|it| it.remove(field)).is_some()
+}
+
+fn disarm(guard: &Guard, object: &mut Value, key: &Key) -> Option<&'static str> {
+    if !object["spec"].is_object() {
+        return None;
+    }
+    let mut suspend = |what| {
+        object["spec"]["suspend"] = true.into();
+        Some(what)
+    };
+    match (key.group.as_str(), key.kind.as_str()) {
+        ("notification.toolkit.fluxcd.io" | "image.toolkit.fluxcd.io", _) => {
+            suspend("suspended, and its controller does not run")
+        }
+        ("source.toolkit.fluxcd.io", "Bucket") => suspend("suspended, since a bucket cannot be served"),
+        ("source.toolkit.fluxcd.io", "GitRepository" | "HelmRepository" | "OCIRepository") => {
+            redirect(guard, object)
+        }
+        ("source.toolkit.fluxcd.io", "HelmChart") => {
+            take(object, "/spec", "verify").then_some("its signature is not verified")
+        }
+        ("helm.toolkit.fluxcd.io" | "kustomize.toolkit.fluxcd.io", _) => {
+            take(object, "/spec", "decryption");
+            take(object, "/spec", "kubeConfig").then(|| {
+                object["spec"]["suspend"] = true.into();
+                "not reconciled, since its kubeConfig names another cluster"
+            })
+        }
+        ("fluxcd.controlplane.io", "FluxInstance") => {
+            take(object, "/spec", "sync").then_some("its sync is removed")
+        }
+        ("apiregistration.k8s.io", _) if object["spec"]["service"].is_object() => {
+            for field in ["service", "caBundle", "insecureSkipTLSVerify"] {
+                take(object, "/spec", field);
+            }
+            Some("serves nothing, since its pods are simulated")
+        }
+        ("apiextensions.k8s.io", _) if object["spec"]["conversion"]["strategy"] == "Webhook" => {
+            object["spec"]["conversion"] = json!({"strategy": "None"});
+            Some("its conversion webhook is not called")
+        }
+        _ => None,
+    }
+}
+
+fn redirect(guard: &Guard, source: &mut Value) -> Option<&'static str> {
+    let (from, url) = (address::of(source), address::public(text(source, "/spec/url")));
+    let is_oci = source["kind"] == "OCIRepository";
+    let server = guard.nowhere.trim_start_matches("http://").split('/').next().unwrap_or_default();
+    if url.split_once("://").is_some_and(|(_, rest)| rest.starts_with(&format!("{server}/"))) {
+        return None;
+    }
+    for field in CREDENTIALS {
+        take(source, "/spec", field);
+    }
+    take(source, "/spec", "recurseSubmodules");
+    let found = guard.redirects.iter().find(|redirect| redirect.from == from);
+    let target = found.map_or(&guard.nowhere, |redirect| &redirect.url);
+    if is_oci {
+        let name = target.rsplit('/').next().unwrap_or_default();
+        source["spec"]["url"] = format!("oci://{server}/{name}").into();
+        source["spec"]["insecure"] = true.into();
+    } else {
+        source["spec"]["url"] = target.as_str().into();
+    }
+    match found {
+        Some(redirect) => {
+            redirect.reference.iter().for_each(|reference| source["spec"]["ref"] = reference.clone());
+            None
+        }
+        None => {
+            source["metadata"]["annotations"][MISSING_ANNOTATION] = url.into();
+            Some("there is no copy of its source, and it may not fetch one")
+        }
+    }
+}
+
+fn fit_kustomization(guard: &Guard, object: &mut Value, key: &Key) {
+    let name = format!("{}/{}", key.namespace, key.name);
+    let mut patches = items(object, "/spec/patches").to_vec();
+    for patch in guard.left_out.get(&name).into_iter().flatten().map(deletion) {
+        if !patches.contains(&patch) {
+            patches.push(patch);
+            object["spec"]["patches"] = json!(patches);
+        }
+    }
+    for (variable, value) in guard.variables.get(&name).into_iter().flatten() {
+        object["spec"]["postBuild"]["substitute"][variable] = value.as_str().into();
+    }
+    let source = crate::objects::referred(object, &object["spec"]["sourceRef"]);
+    let generated = guard.generated.contains(&format!("{}/{}", source.namespace, source.name));
+    // upgauge packs every artifact as Helm packs a chart, below one folder.
+    let path = text(object, "/spec/path");
+    if source.kind == "ExternalArtifact" && generated && !path.starts_with("chart/./") {
+        object["spec"]["path"] = format!("chart/./{}", path.trim_start_matches("./")).into();
+    }
+}
+
+fn deletion(key: &Key) -> Value {
+    let patch =
+        json!({"$patch": "delete", "apiVersion": "v1", "kind": key.kind, "metadata": {"name": key.name}});
+    let mut target = json!({"kind": key.kind, "name": key.name});
+    for (field, value) in [("group", &key.group), ("namespace", &key.namespace)] {
+        if !value.is_empty() {
+            target[field] = value.as_str().into();
+        }
+    }
+    json!({"patch": patch.to_string(), "target": target})
+}
+
+/// Whether Flux would apply this object to another cluster.
+pub(crate) fn targets_another_cluster(object: &Value) -> bool {
+    group(object).ends_with(".toolkit.fluxcd.io") && object["spec"]["kubeConfig"].is_object()
+}

@@ -1,0 +1,111 @@
+//! `--chart`: one HelmRelease with Flux's defaults, whose chart changes under it.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+use upgauge_model::plan::{Artifact, Files, FluxSetup, Guard, Serve};
+
+use crate::chart::{self, Loader};
+use crate::kinds::Providers;
+use crate::missing::{Missing, What};
+use crate::repository::{Snapshot, Tree};
+use crate::{Context, Draft, Error, Side, objects, stubs};
+
+/// The release's name, which is the same whatever the chart is called on either side.
+const RELEASE: &str = "app";
+
+pub fn release(namespace: &str, name: &str) -> Value {
+    json!({
+        "apiVersion": "helm.toolkit.fluxcd.io/v2",
+        "kind": "HelmRelease",
+        "metadata": {"namespace": namespace, "name": name},
+        "spec": {"interval": "1h", "chartRef": {"kind": "ExternalArtifact", "name": name}},
+    })
+}
+
+pub fn draft(
+    context: &mut Context,
+    snapshots: [&Snapshot; 2],
+    dir: &str,
+    value_files: &[PathBuf],
+    namespace: &str,
+) -> Result<Draft, Error> {
+    let dir = context.repository.locate(dir)?;
+    let mut values = json!({});
+    for path in value_files {
+        stubs::read_maps(path)?.iter().for_each(|document| chart::merge(&mut values, document));
+    }
+    let (old, old_missing) = load(context, snapshots[0], &dir, &values, true)?;
+    let (new, new_missing) = load(context, snapshots[1], &dir, &values, false)?;
+    context.require([old_missing, new_missing])?;
+    let changed = chart::substance(&old) != chart::substance(&new);
+    let new = if changed { new } else { old.clone() };
+
+    let mut release = release(namespace, RELEASE);
+    let mut prerequisites = vec![objects::namespace(namespace)];
+    if !value_files.is_empty() {
+        context.assume("the values are the same for both refs".to_owned());
+        release["spec"]["values"] = values;
+    }
+    context
+        .assume(format!("the chart is installed as HelmRelease/{namespace}/{RELEASE}, with Flux's defaults"));
+    prerequisites.extend(context.stubs.in_order());
+    let side = |snapshot: &Snapshot, files: Files, changed| {
+        let charts = vec![Artifact { namespace: namespace.to_owned(), name: RELEASE.to_owned(), files }];
+        let (version, objects) = (snapshot.name.clone(), vec![release.clone()]);
+        let serve = Serve { version, changed, artifacts: charts.clone(), objects, ..Serve::default() };
+        Side { serve, rendered: vec![release.clone()], charts }
+    };
+    let flux = FluxSetup { requeue_dependency: crate::steps::REQUEUE_DEPENDENCY, ..FluxSetup::default() };
+    let sides = [side(snapshots[0], old, true), side(snapshots[1], new, changed)];
+    Ok(Draft { sides, flux, guard: Guard::default(), prerequisites })
+}
+
+fn load(
+    context: &mut Context,
+    snapshot: &Snapshot,
+    dir: &str,
+    values: &Value,
+    is_old: bool,
+) -> Result<(Files, Vec<Missing>), Error> {
+    let tree = context.repository.tree(snapshot)?;
+    let mut loader = Loader { folder: &|dir| tree.folder(dir), copies: &context.copies, missing: Vec::new() };
+    let files = loader.load(dir)?;
+    let files =
+        files.ok_or_else(|| Error::Input(format!("--chart: {} has no {dir}/Chart.yaml", snapshot.name)))?;
+    let mut missing = loader.missing;
+    let lacking = |context: &Context, wanted| {
+        Providers { objects: context.stubs.objects.iter().collect(), charts: vec![&files] }
+            .missing(wanted, "the chart")
+    };
+    for kind in lacking(context, chart::certain_kinds(&files)) {
+        if !(is_old && borrow_crd(context, snapshot, &tree, &kind.what)?) {
+            missing.push(kind);
+        }
+    }
+    // A class in the values may go unused, so it is listed only beside something that is certain.
+    if is_old && !missing.is_empty() {
+        missing.extend(lacking(context, chart::likely_classes(&files, values)));
+    }
+    Ok((files, missing))
+}
+
+/// A chart of a platform often uses a kind that another part of the same repository defines.
+fn borrow_crd(context: &mut Context, snapshot: &Snapshot, tree: &Tree, what: &What) -> Result<bool, Error> {
+    let What::Crd { api_version, kind, .. } = what else { return Ok(false) };
+    let group = api_version.split('/').next().unwrap_or_default();
+    for path in
+        context.repository.search(snapshot, &["CustomResourceDefinition", group, &format!("kind: {kind}")])
+    {
+        let documents = tree.file(&path)?.as_ref().map(objects::documents).unwrap_or_default();
+        if let Some(crd) = documents.into_iter().find(|crd| objects::defines(crd, group, kind)) {
+            context.assume(format!(
+                "the CRD of {kind} is that in {path} at {}; no controller runs for it",
+                snapshot.name
+            ));
+            context.stubs.objects.push(crd);
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,6 @@
+//! Plans upgrades of small repositories, with no cluster.
+
+mod admission;
+mod chart;
+mod flux;
+mod repository;
