@@ -39,6 +39,9 @@ pub enum Command {
     /// Run scenarios, each case on a new cluster, and judge them
     #[command(after_help = RUN_EXAMPLES)]
     Run(Box<Run>),
+    /// Test the upgrade of your own Flux repository or Helm chart, with no scenario
+    #[command(after_help = crate::commands::upgrade::EXAMPLES)]
+    Upgrade(Box<crate::commands::upgrade::Arguments>),
     /// Judge a recording again, with no cluster
     #[command(after_help = "Example:\n  upgauge check out/worker-hold/sync-late")]
     Check {
@@ -226,7 +229,7 @@ impl Environment {
     }
 }
 
-fn pair<K: FromStr<Err: ToString>, V: FromStr<Err: ToString>>(text: &str) -> Result<(K, V), String> {
+pub fn pair<K: FromStr<Err: ToString>, V: FromStr<Err: ToString>>(text: &str) -> Result<(K, V), String> {
     let (key, value) = text.split_once('=').ok_or("expected a name, `=` and a value")?;
     Ok((
         key.parse().map_err(|error: K::Err| error.to_string())?,
@@ -234,7 +237,7 @@ fn pair<K: FromStr<Err: ToString>, V: FromStr<Err: ToString>>(text: &str) -> Res
     ))
 }
 
-fn time_scale(text: &str) -> Result<f64, &'static str> {
+pub fn time_scale(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
         .filter(|scale: &f64| scale.is_finite() && *scale >= 1.0)

@@ -49,6 +49,7 @@ fn run_words(words: &[String]) -> LocalBoxFuture<'_, Result<Exit, Failure>> {
 async fn dispatch(command: Command) -> Result<Exit, Failure> {
     match command {
         Command::Run(arguments) => commands::run::run(*arguments).await,
+        Command::Upgrade(arguments) => commands::upgrade::run(*arguments).await,
         Command::Check { case_dir, json } => commands::check::run(&case_dir, json),
         Command::Report(arguments) => commands::report::run(&arguments),
         Command::Gate(arguments) => commands::gate::run(&arguments),

@@ -13,3 +13,4 @@ pub mod repro;
 pub mod resolve;
 pub mod run;
 pub mod scenarios;
+pub mod upgrade;
