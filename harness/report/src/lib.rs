@@ -6,3 +6,4 @@ pub mod html;
 pub mod junit;
 pub mod markdown;
 pub mod terminal;
+mod wording;

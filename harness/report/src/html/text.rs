@@ -1,11 +1,11 @@
 //! The words, figures and badges that every part of a page shares.
 
 use maud::{Markup, Render, html};
-use upgauge_model::check::{HelmAction, Outcome};
-use upgauge_model::result::{CaseResult, CheckResult, Exit, Hold, Verdict};
+use upgauge_model::result::{CaseResult, CheckResult, Exit, Verdict};
 
 use crate::format::{duration, plain};
 use crate::gate::Category;
+pub(super) use crate::wording::{leading_failure, work};
 
 /// Text from a cluster or a user. Beyond the escaping that all text gets, control characters are spelt out.
 pub(super) struct Text<'a>(pub &'a str);
@@ -73,13 +73,6 @@ pub(super) fn standing(result: &CaseResult) -> (Tone, &'static str) {
     }
 }
 
-/// The failure to explain: one that nobody expected before one that a control must have, and then one
-/// with a known cause.
-pub(super) fn leading_failure(result: &CaseResult) -> Option<&CheckResult> {
-    let failed = result.checks.iter().filter(|check| check.verdict == Verdict::Fail);
-    failed.min_by_key(|check| (result.must_fail.contains(&check.name), check.causes.is_empty()))
-}
-
 pub(super) fn figure(value: f64, unit: &str) -> String {
     let digits = format!("{value:.2}");
     let digits = digits.trim_end_matches('0').trim_end_matches('.');
@@ -106,39 +99,4 @@ pub(super) fn projected(check: &CheckResult) -> Option<String> {
 /// `1 worker` or `5 workers`.
 pub(super) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// What Helm did in a hold, such as `upgrade timed out, then rollback succeeded`.
-pub(super) fn work(hold: &Hold) -> String {
-    let phrase = |what, ending| format!("{} {}", action(what), outcome(ending));
-    let attempts: Vec<String> =
-        hold.attempts.iter().map(|attempt| phrase(attempt.action, attempt.outcome)).collect();
-    match (hold.action, hold.outcome) {
-        _ if !attempts.is_empty() => attempts.join(", then "),
-        (Some(what), Some(ending)) => phrase(what, ending),
-        (Some(what), None) => action(what).to_owned(),
-        (None, Some(ending)) => format!("no Helm action, {}", outcome(ending)),
-        (None, None) => "no Helm action".to_owned(),
-    }
-}
-
-fn action(action: HelmAction) -> &'static str {
-    match action {
-        HelmAction::Install => "install",
-        HelmAction::Upgrade => "upgrade",
-        HelmAction::Rollback => "rollback",
-        HelmAction::Uninstall => "uninstall",
-        HelmAction::Test => "test",
-        HelmAction::Unlock => "unlock",
-    }
-}
-
-fn outcome(outcome: Outcome) -> &'static str {
-    match outcome {
-        Outcome::Succeeded => "succeeded",
-        Outcome::Failed => "failed",
-        Outcome::Timeout => "timed out",
-        Outcome::Interrupted => "interrupted",
-        Outcome::Unfinished => "unfinished",
-    }
 }

@@ -1,10 +1,10 @@
 //! A check's verdict, figures and causes.
 
-use upgauge_model::check::{HelmAction, Outcome};
 use upgauge_model::result::{CaseResult, CheckResult, Hold, Verdict};
 
 use super::page::{Page, Tone};
 use crate::format::duration;
+use crate::wording::work;
 
 const MOST_HOLDS: usize = 6;
 /// What follows a verdict lines up with the check's name.
@@ -94,38 +94,5 @@ pub(super) fn holds(page: &mut Page, result: &CaseResult, check: &CheckResult) {
     if let Some(next) = shorter.first() {
         let text = format!("{INDENT}and {} more of at most {}", shorter.len(), duration(next.seconds));
         page.line(&[(Tone::Faint, &text)]);
-    }
-}
-
-fn work(hold: &Hold) -> String {
-    let attempts = hold
-        .attempts
-        .iter()
-        .map(|attempt| format!("{} {}", action(attempt.action), outcome(attempt.outcome)));
-    match (attempts.collect::<Vec<_>>().join(", then "), hold.outcome) {
-        (text, _) if !text.is_empty() => text,
-        (_, Some(ending)) => format!("no Helm action, {}", outcome(ending)),
-        (_, None) => "no Helm action".to_owned(),
-    }
-}
-
-fn action(action: HelmAction) -> &'static str {
-    match action {
-        HelmAction::Install => "install",
-        HelmAction::Upgrade => "upgrade",
-        HelmAction::Rollback => "rollback",
-        HelmAction::Uninstall => "uninstall",
-        HelmAction::Test => "test",
-        HelmAction::Unlock => "unlock",
-    }
-}
-
-fn outcome(outcome: Outcome) -> &'static str {
-    match outcome {
-        Outcome::Succeeded => "succeeded",
-        Outcome::Failed => "failed",
-        Outcome::Timeout => "timed out",
-        Outcome::Interrupted => "interrupted",
-        Outcome::Unfinished => "unfinished",
     }
 }

@@ -5,10 +5,11 @@ mod page;
 mod timeline;
 
 use upgauge_model::component::Fidelity;
-use upgauge_model::result::{CaseResult, CheckResult, Exit, Verdict};
+use upgauge_model::result::{CaseResult, Exit, Verdict};
 
 use self::page::{Page, Tone};
 use crate::format;
+use crate::wording::leading_failure;
 
 /// One case in full. The text ends with a newline.
 pub fn case(result: &CaseResult, colour: bool) -> String {
@@ -99,13 +100,6 @@ fn remark(result: &CaseResult) -> String {
         }
         None => String::new(),
     }
-}
-
-/// The failure to explain in full: one that nobody expected before one that a control must have, and
-/// then one with a known cause.
-fn leading_failure(result: &CaseResult) -> Option<&CheckResult> {
-    let failed = result.checks.iter().filter(|check| check.verdict == Verdict::Fail);
-    failed.min_by_key(|check| (result.must_fail.contains(&check.name), check.causes.is_empty()))
 }
 
 fn named(result: &CaseResult, fidelity: Fidelity) -> Vec<&str> {
