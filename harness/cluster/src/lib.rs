@@ -139,7 +139,7 @@ pub struct Setup {
 }
 
 pub enum Cluster {
-    Local(Local),
+    Local(Box<Local>),
     Kind(Box<Kind>),
 }
 
@@ -148,7 +148,7 @@ impl Cluster {
     /// Containers stay, for their logs, until [`kind::remove`].
     pub async fn start(setup: Setup) -> Result<Self, Error> {
         match setup.kind {
-            ClusterKind::Local => Local::start(setup).await.map(Self::Local),
+            ClusterKind::Local => Ok(Self::Local(Box::new(Local::start(setup).await?))),
             ClusterKind::Kind => Ok(Self::Kind(Box::new(Kind::start(setup).await?))),
         }
     }

@@ -38,7 +38,14 @@ pub struct Network {
     /// By pod UID and container port.
     ports: Mutex<HashMap<(String, String), Port>>,
     webhooks: Mutex<HashMap<ServiceName, Webhook>>,
-    forwarders: Mutex<(HashMap<(ServiceName, u64), u16>, JoinSet<()>)>,
+    forwarders: Mutex<Forwarders>,
+}
+
+#[derive(Default)]
+struct Forwarders {
+    /// The loopback port for each port of a Service.
+    known: HashMap<(ServiceName, u64), u16>,
+    tasks: JoinSet<()>,
 }
 
 enum Backend {
@@ -94,7 +101,7 @@ impl Network {
 
     /// A loopback port that leads to a Service, whichever pod is behind it at the time.
     pub fn forward(self: &Arc<Self>, service: ServiceName, port: u64) -> Result<u16, Error> {
-        let (known, tasks) = &mut *lock(&self.forwarders);
+        let Forwarders { known, tasks } = &mut *lock(&self.forwarders);
         if let Some(number) = known.get(&(service.clone(), port)) {
             return Ok(*number);
         }
