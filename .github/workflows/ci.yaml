@@ -28,4 +28,9 @@ jobs:
             target
           key: ci-${{ hashFiles('Cargo.lock', 'harness/tools/src/pins.rs', 'fixtures/*/go.sum') }}
           restore-keys: ci-
-      - run: .ci/run
+      - uses: mamba-org/setup-micromamba@v2
+      - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends docker-registry libxml2-utils
+      # These machines reach the registries, so unlike .ci/run this uses Flux's own releases.
+      - run: make lint test test-kind
+        env:
+          CHROMIUM: /usr/bin/google-chrome
