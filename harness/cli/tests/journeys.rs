@@ -7,6 +7,7 @@ use std::process::Command;
 
 use support::{BINARY, Output, Workspace, check, repository};
 use upgauge_model::check::HelmAction;
+use upgauge_model::component::Fidelity;
 use upgauge_model::result::Verdict;
 
 fn data(name: &str) -> String {
@@ -28,6 +29,20 @@ fn redeploying_flux_makes_a_harmless_disk_hold_a_worker() {
         .iter()
         .filter(|hold| hold.release == "cozy-system/network" && hold.action == Some(HelmAction::Upgrade));
     assert!(upgrades.any(|hold| hold.start < replaced && replaced < hold.end()), "a release was in flight");
+}
+
+#[test]
+fn the_rarer_steps_have_their_effects() {
+    let workspace = Workspace::new();
+    Output::of(Command::new("cp").arg("-r").arg(data("steps")).arg(workspace.path("mine"))).exits(0);
+    workspace.run("run mine --out out").exits(0);
+    assert!(
+        std::fs::read_to_string(workspace.path("mine/kubeconfig-seen"))
+            .unwrap()
+            .contains("https://127.0.0.1:")
+    );
+    let components = workspace.result("out/steps/default").components;
+    assert!(components.iter().any(|it| it.name == "example.com/greeter" && it.fidelity == Fidelity::User));
 }
 
 #[test]

@@ -1,0 +1,3 @@
+#!/bin/sh
+read -r word <"$DATA/word"
+echo "$word $1"
