@@ -155,6 +155,13 @@ fn a_stuck_import_holds_a_worker_and_the_saved_scenario_lints() {
             .iter()
             .any(|hold| hold.release == "default/app" && hold.outcome == Some(Outcome::Timeout))
     );
+    workspace.run("gate out --allow-stand-in --out gate").exits(1);
+    for report in ["gate/gate.md", "gate/gate.html"] {
+        assert!(
+            std::fs::read_to_string(workspace.path(report)).unwrap().contains("from 5m to 10s"),
+            "{report}"
+        );
+    }
     workspace.run("lint saved/scenario.yaml").exits(0);
 }
 

@@ -37,6 +37,7 @@ pub fn gate(gate: &Gate) -> String {
     page += &section("Cases", "| Case | Outcome | Measures |\n|---|---|---|\n", cases.into_iter().map(case));
     let head = "| Case | Check | State | Expires | Reason |\n|---|---|---|---|---|\n";
     page += &section("Waivers", head, gate.waivers.iter().map(waiver));
+    page += &section("Assumptions", "", assumptions(gate).into_iter());
     page + &section("What ran", "", components(gate).into_iter())
 }
 
@@ -81,6 +82,11 @@ fn waiver(waiver: &Waiver) -> String {
     let case = format!("{}/{}{terms}", waiver.scenario, waiver.case);
     let cells = [&case, &waiver.check, &waiver.state.to_string(), &waiver.expires, &waiver.reason];
     format!("| {} |", cells.map(|cell| text(cell)).join(" | "))
+}
+
+fn assumptions(gate: &Gate) -> BTreeSet<String> {
+    let all = gate.cases.iter().flat_map(|case| &case.result).flat_map(|result| &result.assumptions);
+    all.map(|it| format!("- **{}**: {}", it.topic, text(&it.text))).collect()
 }
 
 fn components(gate: &Gate) -> Vec<String> {

@@ -28,7 +28,7 @@ pub(super) fn render(result: &CaseResult) -> Markup {
         h2 { "What happened" }
         section.card { (evidence(result, None)) }
         h2 { "What took part" }
-        section.card { (components::table(&[result])) }
+        section.card { (components::table(&[result])) (components::assumptions(result)) }
     }
 }
 

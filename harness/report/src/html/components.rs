@@ -23,6 +23,18 @@ pub(super) fn stand_ins(results: &[&CaseResult]) -> Markup {
     }
 }
 
+/// Nothing, unless the run differed from the user's own cluster.
+pub(super) fn assumptions(result: &CaseResult) -> Markup {
+    html! {
+        @if !result.assumptions.is_empty() {
+            details.more open {
+                summary { "What was assumed, disarmed and scaled" }
+                ul { @for it in &result.assumptions { li { b { (it.topic) } ": " (Text(&it.text)) } } }
+            }
+        }
+    }
+}
+
 /// A row for each distinct component. With several cases, it says how many of them each took part in.
 pub(super) fn table(results: &[&CaseResult]) -> Markup {
     let mut rows: BTreeMap<_, (&Component, BTreeSet<usize>)> = BTreeMap::new();

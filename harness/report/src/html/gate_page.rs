@@ -97,6 +97,7 @@ fn fold(index: usize, case: &Case, open: bool) -> Markup {
                 // The checks' table explains a regression better than its one-line reason does.
                 @if case.category != Category::Regression { (reason(case)) }
                 (case_page::evidence(result, Some(case)))
+                (components::assumptions(result))
                 details.more { summary { "What took part in this case" } (components::table(&[result])) }
             } @else {
                 (reason(case))
