@@ -78,7 +78,7 @@ pub(crate) fn inputs(object: &Value) -> Vec<What> {
     all.map(|(reference, entry)| What::Object { key: objects::referred(object, reference), entry }).collect()
 }
 
-/// What only shows once Helm has rendered: from Flux's objects, the claims and the storage classes.
+/// What only shows once Helm has rendered: from Flux's objects, claims, storage classes and CRDs.
 pub fn in_cluster(objects: &[&Value]) -> Vec<Missing> {
     let mut missing: Vec<Missing> = Vec::new();
     for object in objects {
@@ -100,7 +100,11 @@ pub fn in_cluster(objects: &[&Value]) -> Vec<Missing> {
         for rest in message.split("no matches for kind \"").skip(1) {
             if let [kind, _, api_version, ..] = rest.split('"').collect::<Vec<_>>()[..] {
                 let what = What::Crd { api_version: api_version.into(), kind: kind.into(), namespaced: true };
-                crate::kinds::is_custom(api_version).then(|| lacks(what));
+                let group = api_version.split('/').next().unwrap_or_default();
+                let came_since = objects.iter().any(|crd| objects::defines(crd, group, kind));
+                if crate::kinds::is_custom(api_version) && !came_since {
+                    lacks(what);
+                }
             }
         }
         let absent = |what: &What| matches!(what, What::Object { key, .. } if message.contains(&format!("\"{}\" not found", key.name)));

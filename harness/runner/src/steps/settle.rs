@@ -27,8 +27,8 @@ const FORCE_AT: &str = "reconcile.fluxcd.io/forceAt";
 const QUIET: Duration = Duration::from_secs(2);
 /// For rollouts that no release waits for, with simulated pods and with real ones.
 const ROLLOUT: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(180));
-/// For a storage class that a claim names to be installed by something else.
-const CLASS_PATIENCE: Duration = Duration::from_secs(30);
+/// For what is missing to be installed by something else.
+const LACK_PATIENCE: Duration = Duration::from_secs(30);
 const CANARY_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A patch that sets these annotations to a new token.
@@ -80,16 +80,15 @@ impl Stage<'_> {
     }
 
     async fn install(&self) -> Result<(), Error> {
-        let lacks_a_class = |seen: &Seen| lacking(seen).iter().any(missing::Missing::is_storage_class);
-        let class_never_comes = async {
-            self.once(lacks_a_class).await;
-            while tokio::time::timeout(CLASS_PATIENCE, self.once(|seen| !lacks_a_class(seen))).await.is_ok() {
-                self.once(lacks_a_class).await;
+        let it_never_comes = async {
+            self.once(waits_in_vain).await;
+            while tokio::time::timeout(LACK_PATIENCE, self.once(|seen| !waits_in_vain(seen))).await.is_ok() {
+                self.once(waits_in_vain).await;
             }
         };
         tokio::select! {
             rested = self.rounds(false) => rested?,
-            () = class_never_comes => {}
+            () = it_never_comes => {}
         }
         let lacking: Vec<String> = self.look(lacking).iter().map(ToString::to_string).collect();
         if lacking.is_empty() { Ok(()) } else { Err(Error::Step(format!("missing: {}", lacking.join("; ")))) }
@@ -224,9 +223,21 @@ fn due(seen: &Seen) -> Vec<Arc<Value>> {
     all.into_iter().filter(is_due).collect()
 }
 
+/// Whether a release or a health check would wait out its timeout for want of something.
+fn waits_in_vain(seen: &Seen) -> bool {
+    let lacking = lacking(seen);
+    let brings_nothing = |it: &Arc<Value>| {
+        let checks_health = condition(it, "Healthy").is_some_and(|healthy| healthy["status"] == "Unknown");
+        checks_health || standing::of(&seen.objects, it) != Standing::Working
+    };
+    lacking.iter().any(missing::Missing::is_storage_class)
+        || !lacking.is_empty() && standing::reconciled(&seen.objects).iter().all(brings_nothing)
+}
+
 fn lacking(seen: &Seen) -> Vec<missing::Missing> {
     let mut objects = standing::reconciled(&seen.objects);
     objects.extend(standing::all(&seen.objects, "", "PersistentVolumeClaim"));
     objects.extend(standing::all(&seen.objects, "storage.k8s.io", "StorageClass"));
+    objects.extend(standing::all(&seen.objects, "apiextensions.k8s.io", "CustomResourceDefinition"));
     missing::in_cluster(&objects.iter().map(AsRef::as_ref).collect::<Vec<&Value>>())
 }
