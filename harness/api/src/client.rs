@@ -53,6 +53,17 @@ impl Client {
         Self::new(config.map_err(|error| Error::Connect(error.to_string()))?, manager)
     }
 
+    /// Connects through this context of this file, whichever is its current one.
+    pub async fn from_context(path: &Path, context: &str) -> Result<Self, Error> {
+        let file = Kubeconfig::read_from(path).map_err(|error| Error::Connect(error.to_string()))?;
+        let options = KubeConfigOptions { context: Some(context.to_owned()), ..KubeConfigOptions::default() };
+        let config = kube::Config::from_custom_kubeconfig(file, &options).await;
+        let mut config = config.map_err(|error| Error::Connect(error.to_string()))?;
+        // A log that is followed may be silent for any time.
+        config.read_timeout = None;
+        Self::new(config, "upgauge")
+    }
+
     /// Connects as the pod that this process runs in. It never falls back on `~/.kube/config`.
     pub async fn from_pod(manager: &'static str) -> Result<Self, Error> {
         match std::env::var_os("KUBECONFIG") {

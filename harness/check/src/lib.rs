@@ -7,6 +7,7 @@
 mod case;
 mod defaults;
 mod diagnosis;
+pub mod forecast;
 mod history;
 mod holds;
 mod interval;

@@ -42,6 +42,9 @@ pub enum Command {
     /// Test the upgrade of your own Flux repository or Helm chart, with no scenario
     #[command(after_help = crate::commands::upgrade::EXAMPLES)]
     Upgrade(Box<crate::commands::upgrade::Arguments>),
+    /// Read a live cluster: list what would hold a worker, or record and judge an upgrade
+    #[command(after_help = crate::commands::observe::EXAMPLES)]
+    Observe(crate::commands::observe::Arguments),
     /// Judge a recording again, with no cluster
     #[command(after_help = "Example:\n  upgauge check out/worker-hold/sync-late")]
     Check {

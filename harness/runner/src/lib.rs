@@ -1,6 +1,7 @@
 //! Runs the steps of a case on a new cluster, and records what happens. It judges nothing.
 
 pub mod fixtures;
+pub mod live;
 mod observe;
 mod recorder;
 mod served;

@@ -42,7 +42,7 @@ pub fn parts<'h>(objects: &'h Objects<'h>, parent: &Timeline, at: Seconds) -> Ve
 }
 
 /// An id is `namespace_name_group_Kind`, with `__` for a colon in the name.
-fn inventory_key(id: &str) -> Option<Key> {
+pub fn inventory_key(id: &str) -> Option<Key> {
     let (namespace, rest) = id.split_once('_')?;
     let (rest, kind) = rest.rsplit_once('_')?;
     let (name, group) = rest.rsplit_once('_')?;

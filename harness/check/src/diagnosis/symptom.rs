@@ -41,7 +41,7 @@ fn explain(head: &str, state: &Value) -> String {
     format!("{head}{reason}{}", message.map(|message| format!(": {message}")).unwrap_or_default())
 }
 
-fn current(object: &Value) -> Option<Symptom> {
+pub fn current(object: &Value) -> Option<Symptom> {
     let phase = text(object, "/status/phase");
     if phase == "Succeeded" {
         return None;

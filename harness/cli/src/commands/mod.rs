@@ -8,6 +8,7 @@ pub mod doctor;
 pub mod fixture;
 pub mod gate;
 pub mod install;
+pub mod observe;
 pub mod report;
 pub mod repro;
 pub mod resolve;

@@ -1,12 +1,14 @@
 //! Results as text for a terminal. A failure starts with its cause and ends with a command to paste.
 
 mod checks;
+mod forecast;
 mod page;
 mod timeline;
 
 use upgauge_model::component::Fidelity;
 use upgauge_model::result::{CaseResult, Exit, Verdict};
 
+pub use self::forecast::forecast;
 use self::page::{Page, Tone};
 use crate::format;
 use crate::wording::leading_failure;

@@ -8,12 +8,12 @@ use futures::stream::FuturesUnordered;
 use futures::{StreamExt, TryStreamExt};
 use serde_json::Value;
 use upgauge_api::resource::POD;
-use upgauge_cluster::{Cluster, flux};
+use upgauge_cluster::flux;
 use upgauge_model::Seconds;
 use upgauge_model::object::{label, text};
 use upgauge_model::recording::{Event, LogLine, Reconciles, Source};
 
-use super::{Finish, metrics};
+use super::{Finish, Reach, metrics};
 use crate::recorder::Recorder;
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
@@ -24,7 +24,7 @@ const MISSED: Seconds = 1.5;
 /// How long a log is still read after the last scrape. It is more than the delay in following one.
 const LOG_DRAIN: Duration = Duration::from_millis(100);
 
-pub async fn observe(cluster: Arc<Cluster>, recorder: Arc<Recorder>, finish: Finish) {
+pub async fn observe(cluster: Reach, recorder: Arc<Recorder>, finish: Finish) {
     let mut seen = recorder.subscribe();
     let mut known: HashSet<String> = HashSet::new();
     let mut followed = FuturesUnordered::new();
@@ -59,7 +59,7 @@ fn runs_helm_controller(pod: &Value) -> bool {
 }
 
 struct Process<'a> {
-    cluster: &'a Cluster,
+    cluster: &'a Reach,
     recorder: &'a Recorder,
     pod: Arc<Value>,
     id: String,
@@ -76,6 +76,11 @@ struct Last {
 
 impl Process<'_> {
     async fn follow(self, finish: Finish) {
+        if let Reach::Live(live) = self.cluster
+            && !live.join(&self.pod, &self.id, finish.clone().asked()).await
+        {
+            return;
+        }
         let controller = label(&self.pod, "app").unwrap_or_default().to_owned();
         self.recorder.record(Event::ProcessStarted { process: self.id.clone(), controller });
         let mut last = Last::default();
@@ -138,6 +143,9 @@ impl Process<'_> {
         };
         let Some(mut scrape) = metrics::parse(&page) else { return };
         self.note_gap(last);
+        if let Reach::Live(live) = self.cluster {
+            live.rebase(&self.pod, &mut scrape.reconciles);
+        }
         let totals = scrape.reconciles.clone();
         scrape.reconciles.retain(|release, total| last.totals.get(release) != Some(total));
         (scrape.process, scrape.asked) = (self.id.clone(), asked);

@@ -3,6 +3,7 @@
 mod audit;
 mod controllers;
 mod metrics;
+mod reach;
 mod watches;
 
 use std::sync::Arc;
@@ -16,7 +17,10 @@ use upgauge_model::plan::CasePlan;
 use upgauge_model::recording::{Event, Source};
 
 pub use self::controllers::is_helm_controller;
+pub use self::metrics::parse as parse_metrics;
+use self::reach::Reach;
 pub use self::watches::is_watched;
+use crate::live::Controllers;
 use crate::recorder::Recorder;
 use crate::steps::Error;
 
@@ -51,10 +55,17 @@ impl Observers {
     ) -> Result<(), Error> {
         let finish = Finish(self.finish.subscribe());
         self.tasks.spawn(watches::start(cluster.client(), recorder, plan, finish.clone()).await?);
-        self.tasks.spawn(controllers::observe(cluster.clone(), recorder.clone(), finish.clone()));
+        self.tasks.spawn(controllers::observe(Reach::Own(cluster.clone()), recorder.clone(), finish.clone()));
         self.tasks.spawn(audit::observe(cluster.audit_log(), recorder.clone(), finish.clone()));
         self.tasks.spawn(heartbeat(recorder.clone(), finish));
         Ok(())
+    }
+
+    /// For a cluster that is not upgauge's own. The caller watches its objects.
+    pub fn start_live(&mut self, live: Controllers, recorder: &Arc<Recorder>) {
+        let finish = Finish(self.finish.subscribe());
+        self.tasks.spawn(controllers::observe(Reach::Live(Box::new(live)), recorder.clone(), finish.clone()));
+        self.tasks.spawn(heartbeat(recorder.clone(), finish));
     }
 
     /// Returns when no observer holds the cluster any more.

@@ -1,0 +1,99 @@
+//! Which releases would hold a worker on their next upgrade, going by their objects as they are now.
+
+mod controller;
+mod release;
+#[cfg(test)]
+mod tests;
+mod waiter;
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde_json::Value;
+use upgauge_model::forecast::{FORMAT, Forecast, Kind, Listed, Shard, Unknown};
+use upgauge_model::object::{Key, items, text};
+use upgauge_model::selector::HELM_GROUP;
+
+use self::controller::Controller;
+use crate::diagnosis::inventory_key;
+
+const RELEASES: (&str, &str) = (HELM_GROUP, "HelmRelease");
+const DEPLOYMENTS: (&str, &str) = ("apps", "Deployment");
+
+fn kind((group, kind): (&str, &str)) -> Kind {
+    (group.to_owned(), kind.to_owned())
+}
+
+/// The kinds that a forecast reads, as far as these objects tell. With none, it is the kinds to start from.
+pub fn kinds(listed: &Listed) -> BTreeSet<Kind> {
+    let mut kinds = BTreeSet::from([RELEASES, DEPLOYMENTS].map(kind));
+    for owner in listed.values().flatten().flatten() {
+        let entries = items(owner, "/status/inventory/entries").iter();
+        let keys = entries.filter_map(|entry| inventory_key(text(entry, "/id")));
+        kinds.extend(keys.filter(|key| waiter::reads(owner, key)).map(|key| (key.group, key.kind)));
+    }
+    kinds
+}
+
+struct Objects<'a> {
+    listed: &'a Listed,
+    by_key: HashMap<Key, &'a Value>,
+}
+
+impl<'a> Objects<'a> {
+    fn all(&self, of: (&str, &str)) -> Result<&'a [Value], String> {
+        match self.listed.get(&kind(of)) {
+            Some(Ok(objects)) => Ok(objects.as_slice()),
+            Some(Err(why)) => Err(why.clone()),
+            None => Err("its kind was not listed".to_owned()),
+        }
+    }
+
+    fn get(&self, key: &Key) -> Result<&'a Value, String> {
+        self.all((&key.group, &key.kind))?;
+        // An inventory may give a namespace to an object of a kind that has none.
+        let global = Key { namespace: String::new(), ..key.clone() };
+        let found = self.by_key.get(key).or_else(|| self.by_key.get(&global)).copied();
+        found.ok_or_else(|| "it does not exist, and an upgrade would make it anew".to_owned())
+    }
+}
+
+pub fn of(listed: &Listed) -> Forecast {
+    let by_key = listed.values().flatten().flatten().map(|object| (Key::of(object), object)).collect();
+    let objects = Objects { listed, by_key };
+    let mut unknown: Vec<Unknown> = Vec::new();
+    let mut doubt = |subject: String, why: String| unknown.push(Unknown { subject, why });
+    let [releases, deployments] = [RELEASES, DEPLOYMENTS]
+        .map(|of| objects.all(of).map_err(|why| doubt(format!("every {}", of.1), why)).unwrap_or_default());
+    let mut controllers: Vec<Controller> = Vec::new();
+    for deployment in deployments {
+        match Controller::of(deployment) {
+            Ok(controller) => controllers.extend(controller),
+            Err(why) => doubt(Key::of(deployment).to_string(), why),
+        }
+    }
+    if controllers.is_empty() {
+        doubt("the workers".to_owned(), "no Deployment was found to run helm-controller".to_owned());
+    }
+
+    let mut shards: Vec<Shard> = controllers.iter().map(Controller::idle_shard).collect();
+    let mut found = Vec::new();
+    for state in releases {
+        let subject = Key::of(state).to_string();
+        if !controllers.iter().any(|controller| controller.takes(state)) {
+            doubt(subject.clone(), "no known helm-controller selects it".to_owned());
+        }
+        for (controller, shard) in controllers.iter().zip(&mut shards).filter(|(it, _)| it.takes(state)) {
+            let (release, doubts) = release::examine(state, controller, &objects);
+            let holds = release.as_ref().is_some_and(|release| release.outlook.takes_worker());
+            shard.releases += 1;
+            shard.spoken_for += usize::from(holds);
+            shard.unknown += usize::from(!holds && !doubts.is_empty());
+            doubts.into_iter().for_each(|why| doubt(subject.clone(), why));
+            found.extend(release);
+        }
+    }
+    for shard in &mut shards {
+        shard.room = shard.workers.saturating_sub(shard.spoken_for + shard.unknown + 1);
+    }
+    Forecast { format: FORMAT, examined: releases.len(), releases: found, shards, unknown }
+}

@@ -1,0 +1,106 @@
+//! Watches the kinds that the user may read, and records which those are not.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use tokio::task::JoinSet;
+use upgauge_api::{Change, Client, Resource};
+use upgauge_model::forecast::Kind;
+use upgauge_model::plan::CasePlan;
+use upgauge_model::recording::Source;
+
+use super::{DEADLINE, answer, assume, kind_of};
+use crate::observe::is_watched;
+use crate::recorder::Recorder;
+
+/// The default checks read these whoever applied them, as they do Flux's kinds and those of `apps`.
+const ESSENTIAL: [&str; 6] =
+    ["CustomResourceDefinition", "Job", "Namespace", "PersistentVolume", "PersistentVolumeClaim", "Pod"];
+/// Between two looks for new kinds, and before a lost watch is tried again. The API server has other work.
+const PAUSE: Duration = Duration::from_secs(2);
+
+pub struct Watches {
+    client: Client,
+    recorder: Arc<Recorder>,
+    applied: BTreeSet<Kind>,
+    known: BTreeSet<Kind>,
+    tasks: JoinSet<()>,
+}
+
+impl Watches {
+    pub fn new(client: Client, recorder: Arc<Recorder>, applied: BTreeSet<Kind>) -> Self {
+        Self { client, recorder, applied, known: BTreeSet::new(), tasks: JoinSet::new() }
+    }
+
+    /// Returns once every kind that can be read has been listed.
+    pub async fn start(&mut self) -> Result<(), String> {
+        let added = self.add_new_kinds().await?;
+        let mut seen = self.recorder.subscribe();
+        let listed = seen.wait_for(|seen| added.iter().all(|resource| seen.objects.knows(resource)));
+        let listed = tokio::time::timeout(DEADLINE, listed).await.map(drop);
+        listed.map_err(|_| format!("the cluster's objects were not listed in {} s", DEADLINE.as_secs()))
+    }
+
+    /// Never returns.
+    pub async fn follow_new_kinds(&mut self) {
+        loop {
+            tokio::time::sleep(PAUSE).await;
+            // An API server that does not answer shows as a gap in the watches.
+            if let Err(error) = self.add_new_kinds().await {
+                tracing::debug!(%error, "cannot look for new kinds");
+            }
+        }
+    }
+
+    async fn add_new_kinds(&mut self) -> Result<Vec<Resource>, String> {
+        let (mut added, mut unread) = (Vec::new(), Vec::new());
+        for resource in answer(self.client.discover()).await? {
+            if !is_watched(&CasePlan::default(), &resource) || !self.known.insert(kind_of(&resource)) {
+                continue;
+            }
+            let root = if resource.group().is_empty() { "api" } else { "apis" };
+            let path = format!("/{root}/{}/{}?limit=1", resource.api_version, resource.plural);
+            let probe = tokio::time::timeout(DEADLINE, self.client.text(&path)).await;
+            let Some(refusal) = probe.ok().and_then(Result::err).filter(|it| it.code() == Some(403)) else {
+                self.watch(resource.clone());
+                added.push(resource);
+                continue;
+            };
+            if self.is_needed(&resource) {
+                let (group, kind) = kind_of(&resource);
+                self.recorder.lose(Source::Watch { group, kind }, 0.0, &refusal.to_string());
+            }
+            unread.push(resource.kind.to_string());
+        }
+        if !unread.is_empty() {
+            unread.sort();
+            assume(
+                &self.recorder,
+                format!("these kinds may not be read, and were not judged: {}", unread.join(", ")),
+            );
+        }
+        Ok(added)
+    }
+
+    fn is_needed(&self, resource: &Resource) -> bool {
+        resource.group() == "apps"
+            || resource.group().ends_with(".toolkit.fluxcd.io")
+            || ESSENTIAL.contains(&resource.kind.as_ref())
+            || self.applied.contains(&kind_of(resource))
+    }
+
+    fn watch(&mut self, resource: Resource) {
+        let (mut changes, recorder) = (self.client.watch(&resource), self.recorder.clone());
+        self.tasks.spawn(async move {
+            while let Some(change) = changes.next().await {
+                let lost = matches!(change, Change::Lost(_));
+                recorder.observe(&resource, change);
+                if lost {
+                    tokio::time::sleep(PAUSE).await;
+                }
+            }
+        });
+    }
+}
