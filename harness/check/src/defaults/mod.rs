@@ -21,6 +21,7 @@ use upgauge_model::result::CheckResult;
 
 use self::scene::Scene;
 use crate::history::Need;
+use crate::holds::LAG;
 use crate::interval::Interval;
 use crate::rules::Evidence;
 
@@ -87,8 +88,8 @@ pub fn judge(
     edge_gap: Option<String>,
 ) -> CheckResult {
     let scene = Scene::new(evidence, window);
-    let (objects, actions) = (&[Need::Watches][..], &[Need::Watches, Need::Controllers][..]);
-    let all = &[Need::Watches, Need::Controllers, Need::Audit][..];
+    let (objects, actions) = (&[Need::CoreWatches][..], &[Need::CoreWatches, Need::Controllers][..]);
+    let all = &[Need::CoreWatches, Need::Controllers, Need::Audit][..];
     let (survey, needs) = match rule.check {
         DefaultCheck::ValidRun => (validity::survey(&scene), all),
         DefaultCheck::Converged => (arrival::survey(&scene), objects),
@@ -102,5 +103,9 @@ pub fn judge(
         DefaultCheck::SecondRender => (second_render::survey(&scene), actions),
     };
     let gap = evidence.history.gap(needs.iter().copied().chain([Need::Recorder]), window).or(edge_gap);
+    // Upgrading a CRD cuts the watch of its kind. Such objects count only as they are at the window's ends,
+    // and the list that closes a gap makes up for what was missed.
+    let ends = [Interval::new(window.start, window.start), Interval::new(window.end - LAG, window.end)];
+    let gap = gap.or_else(|| ends.into_iter().find_map(|end| evidence.history.gap([Need::Watches], end)));
     verdict::weigh(&scene, check, rule, survey, gap)
 }

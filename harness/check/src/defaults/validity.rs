@@ -14,7 +14,7 @@ pub fn survey(scene: &Scene) -> Survey {
     match unsettled(scene).or_else(|| (!changed(scene)).then(idle)) {
         Some(why) => Survey { undecided: Some(why), ..Survey::default() },
         None => {
-            let summary = "the old version settled, the upgrade changed it, and the recording has no gap";
+            let summary = "the old version settled, the upgrade changed it, and no gap hides what happened";
             Survey::new(1, summary.to_owned(), Vec::new())
         }
     }

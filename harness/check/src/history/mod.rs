@@ -69,6 +69,8 @@ pub enum Need<'a> {
     Controller(&'a str),
     /// The watch of every kind.
     Watches,
+    /// The watches of Flux's kinds, of CRDs, and of the core and workload kinds.
+    CoreWatches,
     /// The logs and metrics of every controller.
     Controllers,
     Audit,
@@ -170,6 +172,10 @@ impl<'a> History<'a> {
             (Source::Watch { group, kind }, Need::Watch(selector)) => selector.matches_kind(group, kind),
             (Source::Metrics { process } | Source::Logs { process }, Need::Controller(controller)) => {
                 self.processes.get(process.as_str()).is_none_or(|process| process.controller == controller)
+            }
+            (Source::Watch { group, .. }, Need::CoreWatches) => {
+                ["", "apps", "batch", "apiextensions.k8s.io"].contains(&group.as_str())
+                    || group.ends_with(".toolkit.fluxcd.io")
             }
             (Source::Watch { .. }, Need::Watches)
             | (Source::Metrics { .. } | Source::Logs { .. }, Need::Controllers)

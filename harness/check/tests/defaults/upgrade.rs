@@ -137,6 +137,15 @@ fn no_check_passes_over_a_gap_or_in_a_recording_that_was_cut_short() {
 }
 
 #[test]
+fn a_gap_in_a_custom_kind_matters_only_at_the_ends_of_the_window() {
+    let gap = |from, to| clean().with_gap(watch("example.com", "Widget"), from, to);
+    assert_eq!(gap(11.0, 11.2).judge().exit().code(), 0);
+    expect(&gap(9.0, 11.2), "green-means-working", Verdict::Inconclusive, "Widget");
+    expect(&gap(11.0, 115.0), "green-means-working", Verdict::Inconclusive, "Widget");
+    expect(&gap(120.0, END - 0.001), "second-render", Verdict::Inconclusive, "Widget");
+}
+
+#[test]
 fn the_second_render_can_be_switched_off_and_is_labelled() {
     let checks = defaults::checks(Options { canary: true, second_render: false });
     assert!(checks.len() == 9 && checks.iter().all(|check| check.window.until.is_none()));
