@@ -1,0 +1,143 @@
+//! Each default check fires on a repository that was made for it, and is quiet on its fixed twin.
+//!
+//! The repositories are in `fixtures/repositories`.
+
+mod support;
+
+use std::process::Command;
+
+use serde_json::{Map, Value};
+use support::{Output, Workspace, check, repository};
+use upgauge_model::result::CaseResult;
+use upgauge_model::result::Verdict::{self, Fail, Inconclusive, NotApplicable, Pass, Warn};
+use upgauge_model::yaml;
+
+const CHART: &str = "--chart chart";
+const FLUX: &str = "--path cluster";
+
+/// The files that one of the two commits writes. A null leaves one of the twin's out.
+fn files(name: &str, commit: &str) -> Map<String, Value> {
+    let text = std::fs::read_to_string(repository(&format!("fixtures/repositories/{name}.yaml"))).unwrap();
+    let fixture = yaml::documents(&text).unwrap().remove(0);
+    let mut files = fixture["twin"].as_str().map(|twin| files(twin, commit)).unwrap_or_default();
+    files.extend(fixture[commit].as_object().cloned().unwrap_or_default());
+    files.retain(|_, content| !content.is_null());
+    files
+}
+
+#[track_caller]
+fn upgrade(name: &str, flags: &[&str], code: i32) -> CaseResult {
+    let workspace = Workspace::new();
+    let git = |line: &str| {
+        let mut git = Command::new("git");
+        git.args(["-c", "user.name=upgauge", "-c", "user.email=test@upgauge.invalid"]);
+        git.env("GIT_CONFIG_GLOBAL", "/dev/null").current_dir(workspace.path("repo"));
+        Output::of(git.args(line.split(' '))).exits(0);
+    };
+    for commit in ["old", "new"] {
+        for (path, content) in files(name, commit) {
+            workspace.write(&format!("repo/{path}"), content.as_str().unwrap());
+        }
+        ["init", "add .", &format!("commit -m {commit}"), &format!("tag {commit}")].into_iter().for_each(git);
+    }
+    workspace
+        .run(&format!("upgrade --repo repo --from old --to new --out out {}", flags.join(" ")))
+        .exits(code);
+    workspace.result("out/upgrade/default")
+}
+
+/// Only this check and those in `also` have anything to say. The words are in its message or its diagnosis.
+#[track_caller]
+fn assert_fires(result: &CaseResult, name: &str, verdict: Verdict, words: &str, also: &[&str]) {
+    let fired = check(result, name);
+    let mut texts = fired.causes.iter().map(|cause| &cause.detail).chain([&fired.message]);
+    assert!(fired.verdict == verdict && texts.any(|text| text.contains(words)), "{fired:#?}");
+    assert!(!fired.already_broken, "{fired:#?}");
+    for other in
+        result.checks.iter().filter(|other| other.name != name && !also.contains(&other.name.as_str()))
+    {
+        assert!(matches!(other.verdict, Pass | NotApplicable), "{other:#?}");
+    }
+}
+
+/// The checks that did not pass, of all ten.
+#[track_caller]
+fn not_passed(result: &CaseResult) -> Vec<(&str, Verdict)> {
+    assert_eq!(result.checks.len(), 10);
+    result.checks.iter().filter(|it| it.verdict != Pass).map(|it| (it.name.as_str(), it.verdict)).collect()
+}
+
+#[test]
+fn a_clean_chart_passes() {
+    assert_eq!(not_passed(&upgrade("clean-chart", &[CHART], 0)), [("crds-match", NotApplicable)]);
+}
+
+#[test]
+fn a_clean_flux_repository_passes() {
+    assert_eq!(not_passed(&upgrade("clean-flux", &[FLUX], 0)), []);
+}
+
+#[test]
+fn a_change_to_nothing_but_the_readme_exits_3() {
+    let result = upgrade("valid-run", &[CHART], 3);
+    let valid = check(&result, "valid-run");
+    assert!(valid.verdict == Inconclusive && valid.message.contains("changed nothing"), "{valid:#?}");
+}
+
+#[test]
+fn converged_fails_for_an_immutable_field() {
+    assert_fires(&upgrade("converged", &[CHART], 1), "converged", Fail, "immutable", &[]);
+}
+
+#[test]
+fn no_hidden_failure_fails_for_a_rollback() {
+    let result = upgrade("no-hidden-failure", &[FLUX, "--no-second-render"], 1);
+    assert_fires(&result, "no-hidden-failure", Fail, "was rolled back", &[]);
+}
+
+#[test]
+fn state_survives_fails_for_a_renamed_claim() {
+    let result = upgrade("state-survives", &[CHART, "--no-second-render", "--no-canary"], 1);
+    assert_fires(&result, "state-survives", Fail, "PersistentVolumeClaim/default/data", &[]);
+}
+
+#[test]
+fn workers_available_fails_for_a_timeout() {
+    let result = upgrade("workers-available", &[FLUX], 1);
+    assert_fires(&result, "workers-available", Fail, "until its timeout of 3 s", &["converged"]);
+}
+
+#[test]
+fn green_means_working_fails_for_an_unbound_claim() {
+    let result = upgrade("green-means-working", &[FLUX, "--no-second-render"], 1);
+    assert_fires(&result, "green-means-working", Fail, "default/cache is not bound", &[]);
+}
+
+#[test]
+fn crds_match_fails_for_a_skipped_crd() {
+    let result = upgrade("crds-match", &[FLUX, "--no-second-render"], 1);
+    assert_fires(&result, "crds-match", Fail, "/spec/versions/0/schema", &[]);
+}
+
+#[test]
+fn one_transition_warns_of_old_values_on_a_new_chart() {
+    let result = upgrade("one-transition", &[FLUX, "--no-second-render"], 0);
+    assert_fires(&result, "one-transition", Warn, "old values on the new chart", &["no-hidden-failure"]);
+}
+
+#[test]
+fn quiet_afterwards_fails_for_climbing_revisions() {
+    let result = upgrade("quiet-afterwards", &[FLUX, "--no-second-render"], 1);
+    assert_fires(
+        &result,
+        "quiet-afterwards",
+        Fail,
+        "after it had converged",
+        &["converged", "one-transition"],
+    );
+}
+
+#[test]
+fn second_render_fails_for_a_job_that_differs_each_time() {
+    assert_fires(&upgrade("second-render", &[CHART], 1), "second-render", Fail, "immutable", &[]);
+}
