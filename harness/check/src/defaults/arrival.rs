@@ -7,7 +7,7 @@ use upgauge_model::object::{self, Key, text};
 use super::scene::{SOURCE_GROUP, is_suspended, revision};
 use super::{Problem, Scene, Survey, Weight};
 use crate::diagnosis;
-use crate::history::{Timeline, release};
+use crate::history::{Need, Timeline, release};
 use crate::holds::LAG;
 use crate::rules::plural;
 
@@ -16,7 +16,7 @@ const ROUTINE: Seconds = 5.0;
 /// Flux names a chart's version after this many digits of its artifact's digest.
 const VERSION_DIGITS: usize = 12;
 
-pub fn survey(scene: &Scene) -> Survey {
+pub fn survey<'a>(scene: &Scene<'a>) -> Survey {
     let sources = scene.objects.all().filter(|timeline| timeline.key.group == SOURCE_GROUP);
     let all = sources.chain(scene.kustomizations.iter().chain(&scene.releases).copied());
     let (suspended, subjects): (Vec<&Timeline>, Vec<&Timeline>) = all
@@ -26,8 +26,11 @@ pub fn survey(scene: &Scene) -> Survey {
         return Survey::not_applicable("Flux reconciles nothing");
     }
     let end = scene.window.end;
-    let problem = |timeline: &&Timeline| {
-        let what = lacks(scene, timeline, end).or_else(|| stale_values(scene, timeline))?;
+    // That a release has read its values shows only in its controller's holds.
+    let unseen = scene.evidence.history.gap([Need::Controllers], scene.window);
+    let stale = |timeline: &Timeline<'a>| stale_values(scene, timeline);
+    let problem = |timeline: &&Timeline<'a>| {
+        let what = lacks(scene, timeline, end).or_else(|| stale(timeline).filter(|_| unseen.is_none()))?;
         Some(Problem::new(Weight::Inferred, &timeline.key, end, what).unless_old(is_old(scene, timeline)))
     };
     let mut problems: Vec<Problem> = subjects.iter().filter_map(problem).collect();
@@ -38,7 +41,8 @@ pub fn survey(scene: &Scene) -> Survey {
     if !suspended.is_empty() {
         summary += &format!(", leaving out {}", plural(suspended.len(), "suspended one"));
     }
-    Survey::new(subjects.len(), summary, problems)
+    let undecided = unseen.filter(|_| subjects.iter().any(|timeline| stale(timeline).is_some()));
+    Survey { undecided, ..Survey::new(subjects.len(), summary, problems) }
 }
 
 /// The others have no controller that gives them a Ready condition.

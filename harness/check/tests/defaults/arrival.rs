@@ -1,6 +1,7 @@
 //! `valid-run`, `converged` and `one-transition`.
 
 use serde_json::{Value, json};
+use upgauge_model::recording::Source;
 use upgauge_model::result::Verdict::{Fail, Inconclusive, Pass, Warn};
 
 use crate::run::{Run, condition, object};
@@ -68,6 +69,8 @@ fn values_that_the_release_has_not_read_have_not_converged() {
     run.object(13.0, with(ready("web", "2.0.0", "old"), "/spec/valuesFrom", from));
     run.object(2.0, values("a: 1")).object(20.0, values("a: 2"));
     expect(&run, "converged", Fail, "since its values in ConfigMap/a/values changed");
+    let unseen = run.with_gap(Source::Logs { process: "unknown".into() }, 15.0, 40.0);
+    expect(&unseen, "converged", Inconclusive, "gap");
     expect(run.upgrade("web", 30.0, 1.0), "converged", Pass, "");
 }
 
