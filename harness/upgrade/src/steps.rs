@@ -19,12 +19,19 @@ const CANARY_NAMESPACE: &str = "upgauge-canary";
 const MARGIN: Seconds = 180.0;
 /// A hook, a wait and a rollback may each take a whole timeout, and a retry takes another.
 const TIMEOUTS: f64 = 4.0;
+const SHORTEST_BUDGET: Seconds = 2.0;
 const SOAK: Seconds = 5.0;
 
 pub fn plan(request: &Request, draft: &Draft, [from, to]: [&Snapshot; 2]) -> Result<CasePlan, Error> {
     let (time_scale, faults) = (request.time_scale, &request.faults);
     let rendered = || draft.sides.iter().flat_map(|side| &side.rendered);
     let longest = scale::longest_timeout(time_scale, rendered())?;
+    let largest = defaults::LONGEST_WAIT / SHORTEST_BUDGET;
+    if time_scale > largest {
+        return Err(Error::Input(format!(
+            "--time-scale {time_scale} takes the budget of workers-available under 2s; the largest scale that works is {largest}"
+        )));
+    }
     let delay = faults.slow_source.unwrap_or_default() / time_scale;
     let waits = rendered().filter(|object| object["spec"]["dependsOn"].is_array()).count() as f64 / 2.0;
     let patience =
