@@ -66,6 +66,18 @@ fn a_failed_case_holds_no_secret_and_reproduces_from_a_copy_of_its_folder() {
 }
 
 #[test]
+fn a_run_folder_of_format_1_passes_the_gate_and_runs_again() {
+    let (workspace, run) = (Workspace::new(), repository("fixtures/recordings/run-1"));
+    let case = run.join("hook-deadline/deadline");
+    assert!(workspace.result(case.to_str().unwrap()).as_expected);
+    Output::of(workspace.command("gate").arg(&run)).exits(0);
+    let helm_controller = std::env::var("UPGAUGE_HELM_CONTROLLER").unwrap_or_else(|_| "auto".into());
+    Output::of(workspace.command("repro --helm-controller").arg(helm_controller).arg(case))
+        .exits(0)
+        .says("The verdict recurred: pass");
+}
+
+#[test]
 fn bisect_names_the_version_that_first_sees_a_broken_disk() {
     let scenario = data("broken-disk.yaml");
     let line = format!(
