@@ -140,7 +140,9 @@ pub struct StateRule {
 pub enum StateMode {
     /// Every object comes to satisfy the predicate and stays so to the window's end; with `within`, no
     /// later than that after the window's start.
-    Eventually { within: Option<Seconds> },
+    Eventually {
+        within: Option<Seconds>,
+    },
     Always,
     Never,
 }

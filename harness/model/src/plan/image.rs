@@ -18,7 +18,8 @@ pub struct ImageMapping {
 impl ImageMapping {
     pub fn matches(&self, image: &str) -> bool {
         let tagged = image.split_once('@').map_or(image, |(tagged, _)| tagged);
-        let name = tagged.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(tagged, |(name, _)| name);
+        let name =
+            tagged.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(tagged, |(name, _)| name);
         [image, tagged, name].iter().any(|candidate| glob(&self.image, candidate))
     }
 }

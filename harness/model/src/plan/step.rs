@@ -29,21 +29,41 @@ pub struct Step {
 pub enum Action {
     Deploy(Deploy),
     /// Installs Flux again. With `wait`, until its Deployments have rolled out.
-    DeployFlux { setup: FluxSetup, wait: bool },
+    DeployFlux {
+        setup: FluxSetup,
+        wait: bool,
+    },
     /// Server-side apply, in order. With `wait`, until each Flux object, workload and CRD is ready.
-    Create { objects: Vec<Value>, wait: bool },
+    Create {
+        objects: Vec<Value>,
+        wait: bool,
+    },
     /// A JSON merge patch to every selected object; a `status` in it goes to the status subresource.
-    Patch { objects: Selector, patch: Value },
+    Patch {
+        objects: Selector,
+        patch: Value,
+    },
     /// Deletes the selected objects and, with `wait`, waits until they are gone.
-    Delete { objects: Selector, wait: bool },
+    Delete {
+        objects: Selector,
+        wait: bool,
+    },
     /// Asks Flux to reconcile the selected objects and, with `wait`, waits until it has handled that.
-    Reconcile { objects: Selector, force: bool, wait: bool },
+    Reconcile {
+        objects: Selector,
+        force: bool,
+        wait: bool,
+    },
     Publish(Vec<Artifact>),
     Commit(Commit),
     Simulate(Simulation),
     Fault(Fault),
     /// Until at least `count` objects are selected and the predicate is true of all selected.
-    Wait { subject: Subject, until: Predicate, count: usize },
+    Wait {
+        subject: Subject,
+        until: Predicate,
+        count: usize,
+    },
     Soak(Seconds),
     Guard(Box<Guard>),
     Serve(Serve),
@@ -52,7 +72,10 @@ pub enum Action {
     /// changes nothing in the cluster.
     RecordCrds,
     /// The user's command, which is not given to a shell.
-    Exec { command: Vec<String>, dir: Option<PathBuf> },
+    Exec {
+        command: Vec<String>,
+        dir: Option<PathBuf>,
+    },
 }
 
 /// One version of the platform: its artifacts are published, then its objects are applied in order.

@@ -26,15 +26,34 @@ pub enum Event {
     /// The run differs from the user's own cluster in this way.
     Assumed(Assumption),
     /// A container runs as a process, with these flags and variables changed.
-    Override { pod: String, image: String, flags: BTreeMap<String, Option<String>>, env: BTreeMap<String, String> },
-    StepStarted { index: usize, title: String },
-    StepFinished { index: usize },
-    Moment { name: String },
+    Override {
+        pod: String,
+        image: String,
+        flags: BTreeMap<String, Option<String>>,
+        env: BTreeMap<String, String>,
+    },
+    StepStarted {
+        index: usize,
+        title: String,
+    },
+    StepFinished {
+        index: usize,
+    },
+    Moment {
+        name: String,
+    },
     /// A `deploy` has applied a version. `changed` is false if the cluster had all of it already.
-    Deployed { version: String, changed: bool },
+    Deployed {
+        version: String,
+        changed: bool,
+    },
     /// Every object of this kind has been listed, and is watched from here on. `resource` is the plural
     /// that the audit log uses.
-    Watching { group: String, kind: String, resource: String },
+    Watching {
+        group: String,
+        kind: String,
+        resource: String,
+    },
     /// A new state of an object. Secret values, Helm values and literal environment values are digests.
     /// Of Helm's storage Secrets, only the metadata is kept.
     Object(Value),
@@ -42,16 +61,29 @@ pub enum Event {
     Deleted(Value),
     /// A helm-controller process is observed from its start. `process` is new for every restart, and
     /// `controller` is the name of its Deployment.
-    ProcessStarted { process: String, controller: String },
-    ProcessEnded { process: String },
+    ProcessStarted {
+        process: String,
+        controller: String,
+    },
+    ProcessEnded {
+        process: String,
+    },
     Log(LogLine),
     Scrape(Scrape),
     Audit(AuditWrite),
     /// The CRDs in the `crds` folders of the chart that the source of `namespace/name` has now, or why
     /// that chart could not be read.
-    ChartCrds { release: String, crds: Vec<ChartCrd>, error: Option<String> },
+    ChartCrds {
+        release: String,
+        crds: Vec<ChartCrd>,
+        error: Option<String>,
+    },
     /// The source was not observed from `from` until this entry.
-    Gap { source: Source, from: Seconds, reason: String },
+    Gap {
+        source: Source,
+        from: Seconds,
+        reason: String,
+    },
     End(Ending),
 }
 
@@ -152,9 +184,16 @@ pub struct AuditWrite {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Source {
-    Watch { group: String, kind: String },
-    Metrics { process: String },
-    Logs { process: String },
+    Watch {
+        group: String,
+        kind: String,
+    },
+    Metrics {
+        process: String,
+    },
+    Logs {
+        process: String,
+    },
     Audit,
     /// The recorder itself did not run: it was paused, or the machine was starved.
     Recorder,

@@ -4,7 +4,9 @@ mod event;
 
 use std::io::BufRead;
 
-pub use self::event::{AuditWrite, ChartCrd, Ending, Entry, Event, Header, LogLine, Reconciles, Scrape, Source};
+pub use self::event::{
+    AuditWrite, ChartCrd, Ending, Entry, Event, Header, LogLine, Reconciles, Scrape, Source,
+};
 
 pub const FILE: &str = "recording.jsonl";
 pub const FORMAT: u32 = 1;
@@ -50,7 +52,9 @@ impl Recording {
         }
         let mut entries = entries.into_iter();
         match entries.next() {
-            Some(Entry { event: Event::Header(header), .. }) => Ok(Self { header: *header, entries: entries.collect() }),
+            Some(Entry { event: Event::Header(header), .. }) => {
+                Ok(Self { header: *header, entries: entries.collect() })
+            }
             _ => Err(Error::NoHeader),
         }
     }
