@@ -138,7 +138,7 @@ pub struct Run {
 
 #[derive(Args)]
 pub struct Execution {
-    /// How many cases to run at once [default: three for every two cores]
+    /// How many cases to run at once [default: for every two cores, three on local and one on kind]
     #[arg(long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     /// The folder for the results, which must not hold a run [default: upgauge-out/DATE-TIME]

@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 use futures::StreamExt;
 use tokio::sync::watch;
+use upgauge_cluster::ClusterKind;
 use upgauge_model::component::Fidelity;
 use upgauge_model::plan::{CasePlan, PlannedCase, RunPlan};
 use upgauge_model::result::{CaseResult, Exit};
@@ -126,7 +127,11 @@ async fn run_all(
             .transpose()
     };
     // A case mostly waits, but with more of them than this, holds grow by seconds.
-    let at_once = execution.jobs.map_or((3 * cores).div_ceil(2), NonZeroUsize::get);
+    let usual = match execution.environment.cluster {
+        ClusterKind::Local => (3 * cores).div_ceil(2),
+        ClusterKind::Kind => cores.div_ceil(2),
+    };
+    let at_once = execution.jobs.map_or(usual, NonZeroUsize::get);
     let mut outcomes = futures::stream::iter(jobs).map(run_one).buffer_unordered(at_once);
     while let Some(outcome) = outcomes.next().await {
         match outcome {
