@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use tokio::process::Command;
+use upgauge_model::flux::SHARD_LABEL;
 use upgauge_model::object::text;
 use upgauge_model::plan::{Executable, FluxSetup, ImageMapping, NO_ROUTE, Overrides};
 use upgauge_tools::Program;
@@ -16,7 +17,6 @@ pub const NAMESPACE: &str = "flux-system";
 /// The name of the container port on which every Flux controller has its metrics.
 pub const METRICS_PORT: &str = "http-prom";
 
-const SHARD_LABEL: &str = "sharding.fluxcd.io/key";
 const CONTAINER: &str = "/spec/template/spec/containers/0";
 
 pub struct Install {

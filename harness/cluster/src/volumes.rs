@@ -15,7 +15,7 @@ use crate::Sink;
 /// Claims of any StorageClass with this provisioner are served. All others stay pending.
 const PROVISIONER: &str = "upgauge.invalid/simulated";
 const CLASS: &str = "simulated";
-const DEFAULT_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
+pub const DEFAULT_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
 
 /// Adds the class `simulated`, as the default unless there is one, and returns the provisioner's loop.
 pub async fn start(client: &Client, sink: Sink) -> Result<impl Future<Output = ()> + use<>, Error> {

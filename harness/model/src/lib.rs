@@ -6,6 +6,7 @@
 pub mod check;
 pub mod component;
 pub mod duration;
+pub mod flux;
 pub mod forecast;
 pub mod object;
 pub mod plan;

@@ -8,8 +8,6 @@ use serde_json::Value;
 
 use crate::object;
 
-pub const HELM_GROUP: &str = "helm.toolkit.fluxcd.io";
-
 /// A set of objects. In `namespace` and `name`, `*` stands for any run of characters.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Selector {

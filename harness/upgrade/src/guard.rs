@@ -4,6 +4,7 @@
 //! every update, so each change leaves its own result alone.
 
 use serde_json::{Value, json};
+use upgauge_model::flux::{HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP};
 use upgauge_model::object::{Key, group, items, text};
 use upgauge_model::plan::{Assumption, Guard, Topic};
 
@@ -52,14 +53,12 @@ fn disarm(guard: &Guard, object: &mut Value, key: &Key) -> Option<&'static str> 
         ("notification.toolkit.fluxcd.io" | "image.toolkit.fluxcd.io", _) => {
             suspend("suspended, and its controller does not run")
         }
-        ("source.toolkit.fluxcd.io", "Bucket") => suspend("suspended, since a bucket cannot be served"),
-        ("source.toolkit.fluxcd.io", "GitRepository" | "HelmRepository" | "OCIRepository") => {
-            redirect(guard, object)
-        }
-        ("source.toolkit.fluxcd.io", "HelmChart") => {
+        (SOURCE_GROUP, "Bucket") => suspend("suspended, since a bucket cannot be served"),
+        (SOURCE_GROUP, "GitRepository" | "HelmRepository" | "OCIRepository") => redirect(guard, object),
+        (SOURCE_GROUP, "HelmChart") => {
             take(object, "/spec", "verify").then_some("its signature is not verified")
         }
-        ("helm.toolkit.fluxcd.io" | "kustomize.toolkit.fluxcd.io", _) => {
+        (HELM_GROUP | KUSTOMIZE_GROUP, _) => {
             take(object, "/spec", "decryption");
             take(object, "/spec", "kubeConfig").then(|| {
                 object["spec"]["suspend"] = true.into();

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
+use upgauge_model::flux::SOURCE_GROUP;
 use upgauge_model::object::{Key, text};
 use upgauge_model::plan::Content;
 
@@ -15,7 +16,7 @@ pub fn referred(object: &Value, reference: &Value) -> Key {
     let kind = text(reference, "/kind");
     let core = matches!(kind, "Secret" | "ConfigMap");
     Key {
-        group: if core { "" } else { "source.toolkit.fluxcd.io" }.to_owned(),
+        group: if core { "" } else { SOURCE_GROUP }.to_owned(),
         kind: kind.to_owned(),
         namespace: reference["namespace"]
             .as_str()

@@ -1,6 +1,7 @@
 //! The admission objects behind the guard.
 
 use serde_json::{Value, json};
+use upgauge_model::flux::{HELM_GROUP, KUSTOMIZE_GROUP};
 
 const API: &str = "admissionregistration.k8s.io/v1";
 const NAME: &str = "upgauge";
@@ -72,7 +73,7 @@ pub fn refusing() -> [Value; 2] {
              || (has(w.matchConditions) && w.matchConditions.exists(c, c.expression == 'false')))"
         ),
     ];
-    let targets = rule(&["helm.toolkit.fluxcd.io", "kustomize.toolkit.fluxcd.io"], &["*"]);
+    let targets = rule(&[HELM_GROUP, KUSTOMIZE_GROUP], &["*"]);
     let spec = json!({
         "failurePolicy": "Fail",
         "matchConstraints": {"resourceRules": [targets, webhook_configurations()]},

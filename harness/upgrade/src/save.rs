@@ -7,6 +7,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use upgauge_model::check::defaults;
+use upgauge_model::flux::{KUSTOMIZE_GROUP, SOURCE_GROUP};
 use upgauge_model::object::{Key, group, text};
 use upgauge_model::plan::{Content, Files, Guard};
 use upgauge_model::{duration, yaml};
@@ -60,7 +61,7 @@ pub fn write(upgrade: &Upgrade, dir: &Path) -> Result<(), Error> {
 /// In an order in which each object's namespace and kind exist before it.
 fn flattened(side: &Side) -> Vec<Value> {
     let mut objects = side.rendered.clone();
-    objects.retain(|it| !matches!(group(it), "kustomize.toolkit.fluxcd.io" | "source.toolkit.fluxcd.io"));
+    objects.retain(|it| !matches!(group(it), KUSTOMIZE_GROUP | SOURCE_GROUP));
     for object in &mut objects {
         guard::admit(&Guard { time_scale: 1.0, ..Guard::default() }, object, &Value::Null);
         let key = Key::of(object);

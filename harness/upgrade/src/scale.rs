@@ -1,6 +1,7 @@
 //! `--time-scale`: Flux's timeouts and retry intervals.
 
 use serde_json::Value;
+use upgauge_model::flux::{HELM_GROUP, KUSTOMIZE_GROUP};
 use upgauge_model::object::{Key, group, text};
 use upgauge_model::plan::{Assumption, Topic};
 use upgauge_model::{Seconds, duration};
@@ -24,7 +25,7 @@ fn times(object: &Value) -> Vec<Time> {
         Some(Time { is_timeout: pointer.ends_with("timeout"), pointer, written })
     };
     let found: Vec<Option<Time>> = match group(object) {
-        "helm.toolkit.fluxcd.io" => ["install", "upgrade", "rollback", "uninstall", "test"]
+        HELM_GROUP => ["install", "upgrade", "rollback", "uninstall", "test"]
             .into_iter()
             .flat_map(|action| {
                 let retries = object["spec"][action]["strategy"]["name"] == "RetryOnFailure";
@@ -34,7 +35,7 @@ fn times(object: &Value) -> Vec<Time> {
             })
             .chain([time("/spec/timeout".into(), Some(HELM_DEFAULT))])
             .collect(),
-        "kustomize.toolkit.fluxcd.io" => {
+        KUSTOMIZE_GROUP => {
             // A Kustomization's timeout is its interval less 30 s, and at least 30 s. It matters only for waiting.
             let waits = object["spec"]["wait"] == true || object["spec"]["healthChecks"].is_array();
             let interval = duration::parse(text(object, "/spec/interval")).ok().filter(|_| waits);

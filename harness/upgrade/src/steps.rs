@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use upgauge_model::check::{CaseSpec, Subject as Selection, defaults};
+use upgauge_model::flux::SHARD_LABEL;
 use upgauge_model::plan::{
     Action, Artifact, CasePlan, Content, Fault, FluxSetup, Phase, Response, Serve, Settle, SourceKind, Step,
 };

@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 use upgauge_model::Seconds;
+use upgauge_model::flux::{REQUESTED_AT, SOURCE_GROUP, VERSION_DIGITS};
 use upgauge_model::object::{self, Key, text};
 
-use super::scene::{SOURCE_GROUP, is_suspended, revision};
+use super::scene::{is_suspended, revision};
 use super::{Problem, Scene, Survey, Weight};
 use crate::diagnosis;
 use crate::history::{Need, Timeline, release};
@@ -13,8 +14,6 @@ use crate::rules::plural;
 
 /// A routine reconcile makes an object's Ready `Unknown` for less than this.
 const ROUTINE: Seconds = 5.0;
-/// Flux names a chart's version after this many digits of its artifact's digest.
-const VERSION_DIGITS: usize = 12;
 
 pub fn survey<'a>(scene: &Scene<'a>) -> Survey {
     let sources = scene.objects.all().filter(|timeline| timeline.key.group == SOURCE_GROUP);
@@ -89,7 +88,7 @@ pub fn lacks(scene: &Scene, timeline: &Timeline, at: Seconds) -> Option<String> 
 
 fn state_lacks(scene: &Scene, key: &Key, state: &Value, at: Seconds) -> Option<String> {
     let (metadata, status) = (&state["metadata"], &state["status"]);
-    let requested = &metadata["annotations"]["reconcile.fluxcd.io/requestedAt"];
+    let requested = &metadata["annotations"][REQUESTED_AT];
     match object::condition(state, "Ready") {
         _ if release::is_deleting(state) => Some("is still being deleted".to_owned()),
         None => Some("has no Ready condition".to_owned()),

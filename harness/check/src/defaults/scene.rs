@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use upgauge_model::Seconds;
 use upgauge_model::check::defaults::CANARY_LABEL;
 use upgauge_model::check::{HelmAction, Outcome};
+use upgauge_model::flux::KUSTOMIZE_GROUP;
 use upgauge_model::object;
 use upgauge_model::result::Attempt;
 use upgauge_model::selector::Selector;
@@ -12,8 +13,6 @@ use crate::history::{Objects, Timeline, release};
 use crate::interval::Interval;
 use crate::rules::Evidence;
 
-pub const KUSTOMIZE_GROUP: &str = "kustomize.toolkit.fluxcd.io";
-pub const SOURCE_GROUP: &str = "source.toolkit.fluxcd.io";
 pub const NO_RELEASES: &str = "there are no HelmReleases";
 
 pub struct Scene<'a> {

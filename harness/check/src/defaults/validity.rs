@@ -1,9 +1,9 @@
 //! `valid-run`: the run was an upgrade, from a version that worked to one that differs.
 
+use upgauge_model::flux::SOURCE_GROUP;
 use upgauge_model::object::label;
 
 use super::arrival::{has_applied, lacks, was_broken};
-use super::scene::SOURCE_GROUP;
 use super::{Scene, Survey};
 use crate::history::Timeline;
 

@@ -1,6 +1,7 @@
 //! The objects that an object's readiness rests on.
 
 use upgauge_model::Seconds;
+use upgauge_model::flux::inventory_key;
 use upgauge_model::object::{self, Key};
 
 use super::symptom;
@@ -39,13 +40,4 @@ pub fn parts<'h>(objects: &'h Objects<'h>, parent: &Timeline, at: Seconds) -> Ve
     parts.extend(objects.owned(state, at));
     parts.retain(|timeline| timeline.at(at).is_some());
     parts
-}
-
-/// An id is `namespace_name_group_Kind`, with `__` for a colon in the name.
-pub fn inventory_key(id: &str) -> Option<Key> {
-    let (namespace, rest) = id.split_once('_')?;
-    let (rest, kind) = rest.rsplit_once('_')?;
-    let (name, group) = rest.rsplit_once('_')?;
-    let [group, kind, namespace] = [group, kind, namespace].map(str::to_owned);
-    Some(Key { group, kind, namespace, name: name.replace("__", ":") })
 }

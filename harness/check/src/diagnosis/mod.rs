@@ -10,7 +10,7 @@ use upgauge_model::Seconds;
 use upgauge_model::object::Key;
 use upgauge_model::result::Cause;
 
-pub use self::links::{inventory_key, is_flux, parts};
+pub use self::links::{is_flux, parts};
 use self::symptom::Symptom;
 pub use self::symptom::{current as present_symptom, describe};
 use crate::history::{Objects, Timeline};

@@ -9,12 +9,11 @@ mod waiter;
 use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
+use upgauge_model::flux::{HELM_GROUP, inventory_key};
 use upgauge_model::forecast::{FORMAT, Forecast, Kind, Listed, Shard, Unknown};
 use upgauge_model::object::{Key, items, text};
-use upgauge_model::selector::HELM_GROUP;
 
 use self::controller::Controller;
-use crate::diagnosis::inventory_key;
 
 const RELEASES: (&str, &str) = (HELM_GROUP, "HelmRelease");
 const DEPLOYMENTS: (&str, &str) = ("apps", "Deployment");

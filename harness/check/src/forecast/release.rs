@@ -1,6 +1,7 @@
 //! What one release's next upgrade would wait for, and for how long.
 
 use serde_json::Value;
+use upgauge_model::flux::{inventory_key, is_acting};
 use upgauge_model::forecast::{Obstacle, Outlook, Release};
 use upgauge_model::object::{self, Key, text};
 use upgauge_model::{Seconds, duration};
@@ -8,7 +9,7 @@ use upgauge_model::{Seconds, duration};
 use super::Objects;
 use super::controller::Controller;
 use super::waiter::{Status, Waiter};
-use crate::diagnosis::{inventory_key, present_symptom};
+use crate::diagnosis::present_symptom;
 use crate::history::release::name;
 use crate::rules::plural;
 
@@ -17,9 +18,7 @@ const FIVE_MINUTES: Seconds = 300.0;
 
 /// The release, if something is in its way, and all that could not be found out about it.
 pub fn examine(state: &Value, controller: &Controller, objects: &Objects) -> (Option<Release>, Vec<String>) {
-    let ready = object::condition(state, "Ready");
-    let running =
-        ready.is_some_and(|it| it["status"] == "Unknown" && text(it, "/message").starts_with("Running '"));
+    let running = is_acting(state);
     // An attempt that has begun goes on when its release is suspended.
     let suspended = state["spec"]["suspend"] == true && !running;
     let mut doubts = Vec::new();

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
+use upgauge_model::flux::HELM_GROUP;
 use upgauge_model::object::{self, Key};
-use upgauge_model::selector::{HELM_GROUP, Selector};
+use upgauge_model::selector::Selector;
 
 use super::{Objects, Timeline};
 

@@ -13,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use upgauge_model::Seconds;
 use upgauge_model::check::{HelmAction, Outcome};
+use upgauge_model::flux::SHARD_LABEL;
 use upgauge_model::object;
 use upgauge_model::result::Hold;
 
@@ -23,7 +24,6 @@ use self::signs::Signs;
 use crate::history::{History, Process, Timeline, release};
 use crate::interval::Interval;
 
-const SHARD_LABEL: &str = "sharding.fluxcd.io/key";
 const MAIN_CONTROLLER: &str = "helm-controller";
 
 #[derive(Default)]

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 use upgauge_model::Seconds;
+use upgauge_model::flux::{FORCE_AT, HELM_GROUP, REQUESTED_AT};
 use upgauge_model::object::Key;
 use upgauge_model::result::Queued;
-use upgauge_model::selector::HELM_GROUP;
 
 use super::Holds;
 use super::signs::LAG;
@@ -15,7 +15,7 @@ use crate::interval::{Cover, Interval};
 
 /// A worker that passes from one release to the next looks free for as long as their places are off.
 const HANDOVER: Seconds = 0.1;
-const REQUESTS: [&str; 2] = ["reconcile.fluxcd.io/requestedAt", "reconcile.fluxcd.io/forceAt"];
+const REQUESTS: [&str; 2] = [REQUESTED_AT, FORCE_AT];
 
 /// The time from a release being due to its next hold.
 pub struct Wait {

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use upgauge_model::check::{Bounds, CaseSpec, Check, Rule, Window};
+use upgauge_model::flux::HELM_GROUP;
 use upgauge_model::recording::{
     Ending, Entry, Event, Header, LogLine, Reconciles, Recording, Scrape, Source,
 };
 use upgauge_model::result::{CaseResult, CheckResult, Verdict};
-use upgauge_model::selector::{HELM_GROUP, Selector};
+use upgauge_model::selector::Selector;
 
 pub const CONTROLLER: &str = "helm-controller";
 pub const IN_SYNC: &str = "release in-sync with desired state";

@@ -19,8 +19,12 @@ pub fn run(case_dir: &Path, json: bool) -> Result<Exit, Failure> {
     } else {
         console::print(terminal::case(&result, console::colour()).trim_end());
     }
-    // An interrupted recording is only part of a run; this command itself was not interrupted.
-    Ok(if result.exit() == Exit::Interrupted { Exit::Inconclusive } else { result.exit() })
+    Ok(exit(&result))
+}
+
+/// An interrupted recording is only part of a run; the command that judges it was not interrupted.
+pub fn exit(result: &CaseResult) -> Exit {
+    if result.exit() == Exit::Interrupted { Exit::Inconclusive } else { result.exit() }
 }
 
 pub fn judge(case_dir: &Path) -> Result<CaseResult, Failure> {

@@ -9,6 +9,7 @@ use upgauge_api::Client;
 use upgauge_check::forecast;
 use upgauge_model::check::CaseSpec;
 use upgauge_model::check::defaults::{self, DefaultCheck};
+use upgauge_model::flux::KUSTOMIZE_GROUP;
 use upgauge_model::forecast::{Kind, Listed};
 use upgauge_model::plan::{PlannedCase, RunPlan};
 use upgauge_model::recording::{self, Header};
@@ -96,7 +97,7 @@ fn print(arguments: &Arguments, data: &impl serde::Serialize, text: &str) -> Res
 async fn record(arguments: &Arguments, client: &Client) -> Result<Exit, Failure> {
     let out = crate::run::out_dir(arguments.out.as_deref())?;
     let mut owners = forecast::kinds(&Listed::new());
-    owners.insert(("kustomize.toolkit.fluxcd.io".to_owned(), "Kustomization".to_owned()));
+    owners.insert((KUSTOMIZE_GROUP.to_owned(), "Kustomization".to_owned()));
     let applied = forecast::kinds(&list(client, owners).await?);
 
     let header = header(&arguments.context);

@@ -31,5 +31,5 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Failure> {
         .and_then(|()| std::fs::write(out, html::case(&result)))
         .map_err(Failure::io(format!("write {shown}")))?;
     console::print(&shown);
-    Ok(if result.exit() == Exit::Interrupted { Exit::Inconclusive } else { result.exit() })
+    Ok(check::exit(&result))
 }

@@ -41,7 +41,6 @@ use crate::{Error, FIXTURE_SUBCOMMAND, Image, KUBECONFIG, LOGS, Setup, io, volum
 
 const READY_DEADLINE: Duration = Duration::from_secs(120);
 const LOAD_DEADLINE: Duration = Duration::from_secs(120);
-const DEFAULT_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
 
 pub struct Kind {
     pub(crate) client: Client,
@@ -69,7 +68,7 @@ impl Kind {
         (setup.sink)(Event::Component(setup.kind_options.component(text(&version, "/gitVersion"))?));
 
         // kind's own class binds a claim only once a pod uses it, so `simulated` is the default here too.
-        let demoted = json!({"metadata": {"annotations": {DEFAULT_CLASS: "false"}}});
+        let demoted = json!({"metadata": {"annotations": {volumes::DEFAULT_CLASS: "false"}}});
         for class in client.list(&STORAGE_CLASS).await? {
             client.merge(&STORAGE_CLASS, &class, &demoted).await?;
         }

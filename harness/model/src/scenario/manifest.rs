@@ -5,19 +5,18 @@ use serde_json::Value;
 use super::fields::Fields;
 use super::reader::{Reader, all};
 use super::{files, placeholder, scalar, time};
+use crate::flux::{HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP};
 use crate::plan::{Artifact, Content};
 use crate::problem::{Location, Read};
-use crate::selector::{HELM_GROUP, Selector};
+use crate::selector::Selector;
 use crate::yaml::{self, Node};
 use crate::{Seconds, duration};
-
-const KUSTOMIZE_GROUP: &str = "kustomize.toolkit.fluxcd.io";
 
 /// Each group, the versions that Flux 2.8 no longer serves, and the one that it does.
 const REMOVED: [(&str, &[&str], &str); 5] = [
     (HELM_GROUP, &["v2alpha1", "v2beta1", "v2beta2"], "v2"),
     (KUSTOMIZE_GROUP, &["v1alpha1", "v1beta1", "v1beta2"], "v1"),
-    ("source.toolkit.fluxcd.io", &["v1alpha1", "v1beta1", "v1beta2"], "v1"),
+    (SOURCE_GROUP, &["v1alpha1", "v1beta1", "v1beta2"], "v1"),
     ("image.toolkit.fluxcd.io", &["v1alpha1", "v1alpha2", "v1beta1"], "v1"),
     ("notification.toolkit.fluxcd.io", &["v1alpha1", "v1beta1"], "v1beta3 (v1 for a Receiver)"),
 ];

@@ -4,9 +4,10 @@ use super::fields::{self, Fields};
 use super::reader::{Reader, all};
 use super::{grammar, scalar};
 use crate::check::Subject;
+use crate::flux::HELM_GROUP;
 use crate::predicate::{Condition, Predicate};
 use crate::problem::Read;
-use crate::selector::{HELM_GROUP, Selector};
+use crate::selector::Selector;
 use crate::yaml::Node;
 
 const LONGEST_EXPRESSION: usize = 4096;

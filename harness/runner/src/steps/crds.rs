@@ -9,13 +9,13 @@ use std::time::Duration;
 use serde_json::Value;
 use upgauge_api::Objects;
 use upgauge_api::resource::{CRD, HELM_RELEASE};
+use upgauge_model::flux::SOURCE_GROUP;
 use upgauge_model::object::{Key, text};
 use upgauge_model::recording::{ChartCrd, Event};
 
 use super::{Error, Stage};
 use crate::served::crds::{self, Shipped};
 
-const SOURCE_GROUP: &str = "source.toolkit.fluxcd.io";
 const DOWNLOAD_DEADLINE: Duration = Duration::from_secs(20);
 
 impl Stage<'_> {

@@ -9,12 +9,13 @@ use tokio::sync::watch;
 use upgauge_api::Resource;
 use upgauge_api::resource::HELM_RELEASE;
 use upgauge_cluster::ClusterKind;
+use upgauge_model::flux::REQUESTED_AT;
 use upgauge_model::object::items;
 use upgauge_model::plan::{Assumption, Guard, Serve, Topic};
 use upgauge_model::recording::Event;
 use upgauge_upgrade::{guard, policy};
 
-use super::settle::{REQUESTED_AT, asking};
+use super::settle::asking;
 use super::{Error, Stage, admission};
 
 /// The API server gives no notice of having loaded a policy, so it is asked this often.

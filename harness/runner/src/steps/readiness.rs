@@ -3,11 +3,8 @@
 use serde_json::Value;
 use upgauge_api::Objects;
 use upgauge_api::resource::EXTERNAL_ARTIFACT;
+use upgauge_model::flux::{HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP, VERSION_DIGITS, inventory_key};
 use upgauge_model::object::{Key, condition, group, is_true, items, text};
-use upgauge_model::selector::HELM_GROUP;
-
-/// Flux names a chart's version after this many digits of its artifact's digest.
-const VERSION_DIGITS: usize = 12;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Unready {
@@ -53,7 +50,7 @@ fn is_reconciled_by_flux(object: &Value) -> bool {
     let passive = object["kind"] == "ExternalArtifact"
         || object["spec"]["suspend"] == true
         || object["spec"]["type"] == "oci";
-    let groups = [HELM_GROUP, "kustomize.toolkit.fluxcd.io", "source.toolkit.fluxcd.io"];
+    let groups = [HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP];
     groups.contains(&group(object)) && !passive
 }
 
@@ -82,14 +79,6 @@ fn has_its_artifact(objects: &Objects, release: &Value) -> bool {
     });
     let attempted = text(release, "/status/lastAttemptedRevision");
     digest.is_none_or(|digest| attempted.is_empty() || attempted.ends_with(digest))
-}
-
-/// An inventory's `NAMESPACE_NAME_GROUP_KIND`.
-fn inventory_key(id: &str) -> Option<Key> {
-    let (namespace, rest) = id.split_once('_')?;
-    let (rest, kind) = rest.rsplit_once('_')?;
-    let (name, group) = rest.rsplit_once('_')?;
-    Some(Key { group: group.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() })
 }
 
 #[cfg(test)]

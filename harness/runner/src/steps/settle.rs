@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use upgauge_api::resource::HELM_RELEASE;
 use upgauge_cluster::ClusterKind;
 use upgauge_model::check::defaults::CANARY_LABEL;
+use upgauge_model::flux::{FORCE_AT, REQUESTED_AT, is_acting};
 use upgauge_model::object::{Key, condition, group, is_true, label, text};
 use upgauge_model::plan::{Assumption, Fault, Phase, Settle, Topic};
 use upgauge_model::recording::Event;
@@ -19,9 +20,6 @@ use upgauge_upgrade::missing;
 use super::standing::{self, Standing};
 use super::{Error, Stage};
 use crate::recorder::Seen;
-
-pub const REQUESTED_AT: &str = "reconcile.fluxcd.io/requestedAt";
-const FORCE_AT: &str = "reconcile.fluxcd.io/forceAt";
 
 /// One controller takes a moment to notice what another has written.
 const QUIET: Duration = Duration::from_secs(2);
@@ -194,10 +192,6 @@ fn releases(seen: &Seen, canaries: bool) -> Vec<Arc<Value>> {
         .filter(|it| label(it, CANARY_LABEL).is_some() == canaries)
         .cloned()
         .collect()
-}
-
-fn is_acting(release: &Value) -> bool {
-    condition(release, "Ready").is_some_and(|ready| text(ready, "/message").starts_with("Running '"))
 }
 
 fn working(seen: &Seen) -> Option<String> {

@@ -4,19 +4,18 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use upgauge_api::Objects;
+use upgauge_model::flux::{HELM_GROUP, KUSTOMIZE_GROUP, REQUESTED_AT, SOURCE_GROUP};
 use upgauge_model::object::{Key, condition, group, is_true, items, text};
-use upgauge_model::selector::{HELM_GROUP, Selector};
+use upgauge_model::selector::Selector;
 
 use super::readiness;
-use super::settle::REQUESTED_AT;
 
-const SOURCE_GROUP: &str = "source.toolkit.fluxcd.io";
 const KINDS: [(&str, &str); 6] = [
     (SOURCE_GROUP, "GitRepository"),
     (SOURCE_GROUP, "HelmRepository"),
     (SOURCE_GROUP, "OCIRepository"),
     (SOURCE_GROUP, "HelmChart"),
-    ("kustomize.toolkit.fluxcd.io", "Kustomization"),
+    (KUSTOMIZE_GROUP, "Kustomization"),
     (HELM_GROUP, "HelmRelease"),
 ];
 /// A release that would retry for ever is given up on after this many failures.

@@ -7,7 +7,8 @@ use serde_json::Value;
 use tokio::sync::watch;
 use upgauge_api::resource::{HELM_RELEASE, POD};
 use upgauge_model::check::Subject;
-use upgauge_model::object::{Key, condition, text};
+use upgauge_model::flux::is_acting;
+use upgauge_model::object::{Key, text};
 use upgauge_model::predicate::{Compiled, Predicate};
 
 use super::{Error, Stage};
@@ -100,9 +101,7 @@ fn busy(seen: &Seen) -> u32 {
 
 /// The releases that say that a Helm action is under way.
 fn acting(seen: &Seen) -> impl Iterator<Item = &Arc<Value>> {
-    let is_acting =
-        |ready: &Value| ready["status"] == "Unknown" && text(ready, "/message").starts_with("Running '");
-    seen.objects.all(&HELM_RELEASE).filter(move |release| condition(release, "Ready").is_some_and(is_acting))
+    seen.objects.all(&HELM_RELEASE).filter(|release| is_acting(release))
 }
 
 /// Reports every second, for ever.

@@ -5,15 +5,13 @@
 
 use serde_json::{Value, json};
 use upgauge_api::Resource;
+use upgauge_model::flux::{FORCE_AT, REQUESTED_AT};
 use upgauge_model::object::{Key, group, text};
 use upgauge_model::selector::Selector;
 
 use super::readiness::{self, Unready};
 use super::{Error, Stage};
 use crate::observe::is_watched;
-
-const REQUESTED_AT: &str = "reconcile.fluxcd.io/requestedAt";
-const FORCE_AT: &str = "reconcile.fluxcd.io/forceAt";
 
 pub struct Applied {
     /// Those of the objects that are recorded, and can therefore be waited for.

@@ -25,8 +25,6 @@ use self::walk::Walk;
 use crate::repository::Snapshot;
 use crate::{Context, Draft, Error, Side, chart, guard};
 
-pub const SHARD_LABEL: &str = "sharding.fluxcd.io/key";
-
 pub fn draft(
     context: &mut Context,
     snapshots: [&Snapshot; 2],

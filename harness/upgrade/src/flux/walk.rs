@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde_json::{Value, json};
+use upgauge_model::flux::{KUSTOMIZE_GROUP, SOURCE_GROUP};
 use upgauge_model::object::{Key, group, items};
 use upgauge_model::plan::GIT_URL;
 
@@ -45,7 +46,7 @@ impl Unit {
 }
 
 fn is_kustomization(object: &Value) -> bool {
-    group(object) == "kustomize.toolkit.fluxcd.io"
+    group(object) == KUSTOMIZE_GROUP
 }
 
 fn root(dir: &str, mut spec: Value) -> Value {
@@ -208,8 +209,7 @@ impl Walk {
 
     /// Remote sources that nothing refers to, and that would only fail for want of a copy.
     pub fn unused_sources(&self) -> Vec<Key> {
-        let is_remote =
-            |it: &&Value| group(it) == "source.toolkit.fluxcd.io" && it["spec"]["url"].is_string();
+        let is_remote = |it: &&Value| group(it) == SOURCE_GROUP && it["spec"]["url"].is_string();
         let rendered = self.units.iter().flat_map(|unit| &unit.objects);
         rendered.filter(is_remote).map(Key::of).filter(|key| !self.sources.is_used(key)).collect()
     }
