@@ -9,7 +9,7 @@ ifdef HELM_CONTROLLER
 export UPGAUGE_HELM_CONTROLLER := $(or $(realpath $(HELM_CONTROLLER)),$(HELM_CONTROLLER))
 endif
 
-.PHONY: run test test-kind conformance nightly nightly-shard nightly-gate lint build dist
+.PHONY: run test test-kind conformance bench soak mutants nightly nightly-shard nightly-gate lint build dist
 
 run: build
 	"$(UPGAUGE)" run $(or $(SCENARIOS),worker-hold) $(if $(OUT),--out "$(OUT)") $(ARGS)
@@ -25,6 +25,16 @@ test-kind: build
 
 conformance: build
 	OUT="$(OUT)" ci/conformance $(SCENARIOS)
+
+bench:
+	OUT="$(OUT)" ci/bench/run targets $(ARGS)
+
+soak:
+	OUT="$(OUT)" ci/bench/run soak $(ARGS)
+
+mutants:
+	ci/install-tools mutants
+	cargo mutants --output "$(or $(OUT),$(TARGET))" $(ARGS)
 
 nightly: build
 	ci/nightly/run

@@ -29,7 +29,9 @@ jobs:
           key: ci-${{ hashFiles('Cargo.lock', 'harness/tools/src/pins.rs', 'fixtures/*/go.sum') }}
           restore-keys: ci-
       - uses: mamba-org/setup-micromamba@v2
-      - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends docker-registry libxml2-utils
+      - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends docker-registry faketime libxml2-utils
+      # The tests of a full disk mount a small one in a user namespace.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       # These machines reach the registries, so unlike .ci/run this uses Flux's own releases.
       - run: make lint test test-kind
         env:

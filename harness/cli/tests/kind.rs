@@ -5,8 +5,10 @@ mod support;
 use std::process::Command;
 
 use nix::sys::signal::Signal;
+use support::small::{CASE, small};
 use support::{Output, Workspace, until};
 use upgauge_model::check::Outcome;
+use upgauge_model::object::{label, text};
 use upgauge_model::recording::{Ending, Event, Source};
 use upgauge_model::result::Verdict;
 
@@ -187,6 +189,32 @@ fn faults_are_real_and_a_rule_with_no_real_equivalent_ends_the_case() {
     // A frozen process answers no scrape.
     assert!(gaps.iter().any(|(source, seconds)| matches!(source, Source::Metrics { .. }) && *seconds >= 3.0));
     assert!(!gaps.iter().any(|(source, _)| matches!(source, Source::Logs { .. })), "{gaps:?}");
+}
+
+#[test]
+#[ignore = "needs Docker; run make test-kind"]
+fn an_api_server_that_restarts_makes_the_case_inconclusive() {
+    let workspace = Workspace::with_own_clusters();
+    let run = workspace.start(&small("--cluster kind --set soak=20m"));
+    run.until_it_says(": soak");
+    let cluster = cluster_of(&workspace);
+    let id = workspace.recording(CASE).entries.iter().rev().find_map(|entry| match &entry.event {
+        Event::Object(pod) if label(pod, "component") == Some("kube-apiserver") => {
+            text(pod, "/status/containerStatuses/0/containerID")
+                .strip_prefix("containerd://")
+                .map(str::to_owned)
+        }
+        _ => None,
+    });
+    docker(&format!(
+        "exec {cluster}-control-plane ctr --namespace k8s.io tasks kill --signal SIGKILL {}",
+        id.unwrap()
+    ));
+    assert_eq!(run.wait(), Some(3));
+    for check in workspace.result(CASE).checks {
+        assert!(check.verdict == Verdict::Inconclusive && check.message.contains("gap"), "{check:#?}");
+    }
+    assert_gone(&workspace, &cluster);
 }
 
 #[test]

@@ -2,11 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::object;
+
+/// Setting these up takes longer than evaluating most expressions.
+static FUNCTIONS: LazyLock<Arc<cel::Env>> = LazyLock::new(|| Arc::new(cel::Env::stdlib()));
 
 /// True when every condition is as stated and the expression, if there is one, is true. With neither, it
 /// is true of any object that exists.
@@ -67,7 +71,7 @@ impl Compiled<'_> {
             return Ok(false);
         }
         let Some(program) = &self.program else { return Ok(true) };
-        let mut context = cel::Context::default();
+        let mut context = cel::Context::with_env(FUNCTIONS.clone());
         for (name, value) in [("self", subject)].iter().chain(others) {
             context.add_variable_from_value(*name, to_cel(value));
         }

@@ -1,5 +1,6 @@
 //! Runs the steps of a case on a new cluster, and records what happens. It judges nothing.
 
+mod disk;
 pub mod fixtures;
 pub mod live;
 mod observe;
@@ -108,7 +109,10 @@ pub async fn run(job: &Job, dir: &Path, report: Reporter, interrupted: impl Futu
         biased;
         () = interrupted => Ending::Interrupted,
         () = recorder.failed() => Ending::Broke("the recording cannot be written".to_owned()),
-        ending = conduct(job, dir, &recorder, report, &mut cluster, &mut observers) => ending,
+        cause = disk::fills(dir) => Ending::Broke(cause),
+        ending = conduct(job, dir, &recorder, report, &mut cluster, &mut observers) => {
+            disk::full(dir).map_or(ending, Ending::Broke)
+        }
     };
     observers.finish().await;
     if matches!(ending, Ending::Broke(_) | Ending::StepFailed(_)) {

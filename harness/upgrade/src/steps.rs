@@ -157,9 +157,7 @@ fn add_canaries(serve: &mut Serve, flux: &FluxSetup) {
         let name = shard.map_or("canary".to_owned(), |shard| format!("canary-{shard}"));
         let mut release = single::release(CANARY_NAMESPACE, &name);
         release["metadata"]["labels"][defaults::CANARY_LABEL] = "true".into();
-        shard
-            .into_iter()
-            .for_each(|shard| release["metadata"]["labels"][crate::flux::SHARD_LABEL] = json!(shard));
+        shard.into_iter().for_each(|shard| release["metadata"]["labels"][SHARD_LABEL] = json!(shard));
         objects.push(release);
         let files = files
             .iter()

@@ -2,19 +2,22 @@
 //!
 //! Tests take their helm-controller from `UPGAUGE_HELM_CONTROLLER`, which the binary reads itself.
 
-#![allow(dead_code, reason = "each test binary uses a part of this")]
+#![allow(dead_code, unused_imports, reason = "each test binary uses a part of this")]
 
-use std::io::{BufRead, BufReader};
+pub mod load;
+mod running;
+pub mod small;
+
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{Receiver, channel};
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, kill, killpg};
-use nix::unistd::Pid;
 use tempfile::TempDir;
 use upgauge_model::recording::Recording;
 use upgauge_model::result::{CaseResult, CheckResult};
+
+pub use self::running::{Descendant, Running};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_upgauge");
 
@@ -82,24 +85,25 @@ impl Workspace {
         command
     }
 
+    pub fn script(&self, relative: &str, body: &str) -> &Self {
+        self.write(relative, format!("#!/bin/sh\n{body}\n"));
+        std::fs::set_permissions(self.path(relative), PermissionsExt::from_mode(0o755)).unwrap();
+        self
+    }
+
+    /// Where an installed program is.
+    pub fn program(&self, name: &str) -> PathBuf {
+        let survey = self.run(&format!("doctor --install {name}")).stdout;
+        let row = survey.lines().find(|row| row.starts_with(&format!("{name} ")));
+        row.and_then(|row| row.split_once(") at ")).unwrap_or_else(|| panic!("{survey}")).1.into()
+    }
+
     pub fn run(&self, line: &str) -> Output {
         Output::of(&mut self.command(line))
     }
 
-    /// Starts upgauge in a process group of its own, as a shell would.
     pub fn start(&self, line: &str) -> Running {
-        let mut command = self.command(line);
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
-        let (sender, lines) = channel();
-        let stderr = BufReader::new(child.stderr.take().unwrap());
-        std::thread::spawn(move || {
-            for line in stderr.lines().map_while(Result::ok) {
-                eprintln!("{line}");
-                let _ = sender.send(line);
-            }
-        });
-        Running { child, lines }
+        Running::of(&mut self.command(line))
     }
 
     pub fn result(&self, case_dir: &str) -> CaseResult {
@@ -141,93 +145,6 @@ impl Output {
 #[track_caller]
 pub fn check<'a>(result: &'a CaseResult, name: &str) -> &'a CheckResult {
     result.checks.iter().find(|check| check.name == name).unwrap()
-}
-
-pub struct Running {
-    child: Child,
-    lines: Receiver<String>,
-}
-
-impl Running {
-    /// Waits for a line of progress.
-    #[track_caller]
-    pub fn until_it_says(&self, text: &str) {
-        while !self
-            .lines
-            .recv_timeout(DEADLINE)
-            .unwrap_or_else(|_| panic!("upgauge never said {text:?}"))
-            .contains(text)
-        {}
-    }
-
-    /// To the whole group, as a terminal sends Ctrl-C.
-    pub fn signal(&self, signal: Signal) {
-        killpg(self.id(), signal).unwrap();
-    }
-
-    /// Every process that it has started, directly or not, parents first.
-    pub fn descendants(&self) -> Vec<Descendant> {
-        let all: Vec<Descendant> = std::fs::read_dir("/proc")
-            .unwrap()
-            .filter_map(|entry| {
-                Descendant::read(Pid::from_raw(entry.ok()?.file_name().to_str()?.parse().ok()?))
-            })
-            .collect();
-        let mut found: Vec<Descendant> = all.iter().filter(|it| it.parent == self.id()).cloned().collect();
-        let mut next = 0;
-        while let Some(parent) = found.get(next).map(|it| it.id) {
-            found.extend(all.iter().filter(|it| it.parent == parent).cloned());
-            next += 1;
-        }
-        found
-    }
-
-    pub fn wait(mut self) -> Option<i32> {
-        until("upgauge has ended", || self.child.try_wait().unwrap()).code()
-    }
-
-    fn id(&self) -> Pid {
-        Pid::from_raw(self.child.id().try_into().unwrap())
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Descendant {
-    pub id: Pid,
-    pub command: String,
-    parent: Pid,
-    started: String,
-}
-
-impl Descendant {
-    /// A zombie counts as gone.
-    fn read(id: Pid) -> Option<Self> {
-        let stat = std::fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
-        let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
-        let command = std::fs::read_to_string(format!("/proc/{id}/cmdline")).ok()?.replace('\0', " ");
-        (fields[0] != "Z").then(|| Self {
-            id,
-            command,
-            parent: Pid::from_raw(fields[1].parse().unwrap()),
-            started: fields[19].to_owned(),
-        })
-    }
-
-    pub fn is_alive(&self) -> bool {
-        Self::read(self.id).is_some_and(|now| now.started == self.started)
-    }
-
-    pub fn signal(&self, signal: Signal) {
-        assert!(self.is_alive(), "{self:?} has ended");
-        kill(self.id, signal).unwrap();
-    }
 }
 
 /// Waits, with a deadline, for something of which there is no notice.

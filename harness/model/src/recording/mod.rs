@@ -44,20 +44,32 @@ impl Recording {
             if line == 1 {
                 refuse_newer(&text)?;
             }
-            match serde_json::from_slice(&text) {
+            match parse(&mut text) {
                 Ok(entry) => entries.push(entry),
                 Err(_) if !text.ends_with(b"\n") => break,
                 Err(source) => return Err(Error::Entry { line, source }),
             }
         }
-        let mut entries = entries.into_iter();
-        match entries.next() {
-            Some(Entry { event: Event::Header(header), .. }) => {
-                Ok(Self { header: *header, entries: entries.collect() })
-            }
+        match (!entries.is_empty()).then(|| entries.remove(0).event) {
+            Some(Event::Header(header)) => Ok(Self { header: *header, entries }),
             _ => Err(Error::NoHeader),
         }
     }
+}
+
+/// serde reads a flattened field twice. upgauge writes `t` first, so the rest of such a line is read as the
+/// event alone, with a brace in place of the comma.
+fn parse(line: &mut [u8]) -> serde_json::Result<Entry> {
+    const START: &[u8] = b"{\"t\":";
+    if let Some(comma) = line.iter().position(|byte| *byte == b',').filter(|_| line.starts_with(START)) {
+        line[comma] = b'{';
+        let (t, event) = (&line[START.len()..comma], &line[comma..]);
+        if let (Ok(t), Ok(event)) = (serde_json::from_slice(t), serde_json::from_slice(event)) {
+            return Ok(Entry { t, event });
+        }
+        line[comma] = b',';
+    }
+    serde_json::from_slice(line)
 }
 
 fn refuse_newer(first_line: &[u8]) -> Result<(), Error> {

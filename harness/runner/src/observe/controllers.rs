@@ -21,6 +21,8 @@ const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
 const BYTES_A_SECOND: f64 = 600_000.0;
 /// A scrape that is later than its interval by this much leaves a gap.
 const MISSED: Seconds = 1.5;
+/// A line that comes this long after its timestamp was held up, or was written by a clock that is behind.
+const LATE_LINE: Seconds = 5.0;
 /// How long a log is still read after the last scrape. It is more than the delay in following one.
 const LOG_DRAIN: Duration = Duration::from_millis(100);
 
@@ -87,10 +89,7 @@ impl Process<'_> {
         let scraping = async {
             loop {
                 self.scrape(&mut last).await;
-                if tokio::time::timeout(last.interval.max(SHORTEST_INTERVAL), finish.clone().asked())
-                    .await
-                    .is_ok()
-                {
+                if finish.is_asked_within(last.interval.max(SHORTEST_INTERVAL)).await {
                     self.scrape(&mut last).await;
                     return tokio::time::sleep(LOG_DRAIN).await;
                 }
@@ -106,19 +105,24 @@ impl Process<'_> {
     }
 
     async fn read_log(&self) {
-        let mut read_until = self.recorder.now();
+        let source = Source::Logs { process: self.id.clone() };
+        let since = self.recorder.now();
+        let mut read_until = since;
         let read = async {
             let mut lines = self.cluster.logs(&self.pod).await.map_err(std::io::Error::other)?;
             while let Some(line) = lines.try_next().await? {
-                if let Some(line) = self.parse(&line) {
-                    read_until = line.at;
-                    self.recorder.record(Event::Log(line));
+                let Some(line) = self.parse(&line) else { continue };
+                read_until = line.at;
+                self.recorder.record(Event::Log(line));
+                if self.recorder.now() - read_until.max(since) > LATE_LINE {
+                    let reason = "a line came late, or its clock is behind this machine's".to_owned();
+                    self.recorder.record(Event::Gap { source: source.clone(), from: read_until, reason });
                 }
             }
             std::io::Result::Ok(())
         };
         if let Err(error) = read.await {
-            self.recorder.lose(Source::Logs { process: self.id.clone() }, read_until, &error.to_string());
+            self.recorder.lose(source, read_until, &error.to_string());
         }
     }
 

@@ -1,9 +1,11 @@
 //! The tasks that feed the recorder.
 
 mod audit;
+mod clocks;
 mod controllers;
 mod metrics;
 mod reach;
+mod starvation;
 mod watches;
 
 use std::sync::Arc;
@@ -12,21 +14,17 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use upgauge_cluster::Cluster;
-use upgauge_model::Seconds;
 use upgauge_model::plan::CasePlan;
-use upgauge_model::recording::{Event, Source};
 
 pub use self::controllers::is_helm_controller;
 pub use self::metrics::parse as parse_metrics;
 use self::reach::Reach;
+pub use self::starvation::thread_time;
 pub use self::watches::is_watched;
 use crate::live::Controllers;
 use crate::recorder::Recorder;
 use crate::steps::Error;
 
-const HEARTBEAT: Duration = Duration::from_millis(100);
-/// A heartbeat that is this late means that nothing was observed on time.
-const STALL: Seconds = 1.0;
 /// For the last scrape, and the last lines of the logs.
 const FINISH_DEADLINE: Duration = Duration::from_secs(3);
 
@@ -37,6 +35,11 @@ struct Finish(watch::Receiver<bool>);
 impl Finish {
     async fn asked(mut self) {
         let _ = self.0.wait_for(|finish| *finish).await;
+    }
+
+    /// Waits for this long at most.
+    async fn is_asked_within(&self, time: Duration) -> bool {
+        tokio::time::timeout(time, self.clone().asked()).await.is_ok()
     }
 }
 
@@ -57,7 +60,8 @@ impl Observers {
         self.tasks.spawn(watches::start(cluster.client(), recorder, plan, finish.clone()).await?);
         self.tasks.spawn(controllers::observe(Reach::Own(cluster.clone()), recorder.clone(), finish.clone()));
         self.tasks.spawn(audit::observe(cluster.audit_log(), recorder.clone(), finish.clone()));
-        self.tasks.spawn(heartbeat(recorder.clone(), finish));
+        self.tasks.spawn(starvation::observe(recorder.clone(), finish.clone()));
+        self.tasks.spawn(clocks::observe(recorder.clone(), finish));
         Ok(())
     }
 
@@ -65,7 +69,7 @@ impl Observers {
     pub fn start_live(&mut self, live: Controllers, recorder: &Arc<Recorder>) {
         let finish = Finish(self.finish.subscribe());
         self.tasks.spawn(controllers::observe(Reach::Live(Box::new(live)), recorder.clone(), finish.clone()));
-        self.tasks.spawn(heartbeat(recorder.clone(), finish));
+        self.tasks.spawn(clocks::observe(recorder.clone(), finish));
     }
 
     /// Returns when no observer holds the cluster any more.
@@ -75,24 +79,5 @@ impl Observers {
             tokio::time::timeout(FINISH_DEADLINE, async { while self.tasks.join_next().await.is_some() {} })
                 .await;
         self.tasks.shutdown().await;
-    }
-}
-
-async fn heartbeat(recorder: Arc<Recorder>, finish: Finish) {
-    let mut from = recorder.now();
-    loop {
-        let finished = tokio::time::timeout(HEARTBEAT, finish.clone().asked()).await.is_ok();
-        let now = recorder.now();
-        if now - from > STALL {
-            let reason = format!(
-                "upgauge did not run for {:.1} s: it was paused, or the machine is starved",
-                now - from
-            );
-            recorder.record(Event::Gap { source: Source::Recorder, from, reason });
-        }
-        if finished {
-            return;
-        }
-        from = now;
     }
 }

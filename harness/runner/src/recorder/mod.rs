@@ -192,7 +192,8 @@ impl Recorder {
         }
     }
 
-    fn regain(&self, source: &Source) {
+    /// Writes the gap that [`Self::lose`] opened, if there is one.
+    pub fn regain(&self, source: &Source) {
         let gaps: Vec<_> = lock(&self.journal).lost.extract_if(.., |(known, ..)| known == source).collect();
         gaps.into_iter().for_each(|(source, from, reason)| self.record(Event::Gap { source, from, reason }));
     }

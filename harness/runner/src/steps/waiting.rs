@@ -12,13 +12,18 @@ use upgauge_model::object::{Key, text};
 use upgauge_model::predicate::{Compiled, Predicate};
 
 use super::{Error, Stage};
-use crate::observe::is_helm_controller;
+use crate::observe::{is_helm_controller, thread_time};
 use crate::recorder::{Recorder, Seen};
 use crate::{Progress, Reporter};
 
 /// A reconcile can keep its worker for a second after its last write, while it waits for its cache.
 const SETTLE_DEADLINE: Duration = Duration::from_millis(1500);
 const OBSERVED_DEADLINE: Duration = Duration::from_secs(30);
+/// A look at a thousand objects after each of their changes would take a core from the cluster. So after a
+/// costly look, changes are let gather for many times as long as it took.
+const COSTLY_LOOK: Duration = Duration::from_millis(2);
+const REST_FOR_A_LOOK: u32 = 100;
+const LONGEST_REST: Duration = Duration::from_millis(500);
 /// How many of the releases that hold a worker a progress line names.
 const NAMED: usize = 3;
 
@@ -27,9 +32,14 @@ impl Stage<'_> {
     pub(super) async fn until<T>(&self, mut look: impl FnMut(&Seen) -> Result<T, String>) -> T {
         let mut seen = self.recorder.subscribe();
         loop {
+            let began = thread_time();
             match look(&seen.borrow_and_update()) {
                 Ok(found) => return found,
                 Err(missing) => drop(self.waiting_for.send_replace(missing)),
+            }
+            let cost = thread_time().saturating_sub(began);
+            if cost > COSTLY_LOOK {
+                tokio::time::sleep(LONGEST_REST.min(cost * REST_FOR_A_LOOK)).await;
             }
             // The recorder outlives the stage, so the channel cannot close.
             let _ = seen.changed().await;

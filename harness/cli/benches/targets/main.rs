@@ -1,0 +1,54 @@
+//! `make bench`: measures upgauge against its targets. `docs/performance.md` has the method and the figures.
+
+mod accuracy;
+mod fleet;
+mod judging;
+mod speed;
+#[path = "../../tests/support/mod.rs"]
+mod support;
+mod table;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, ValueEnum};
+
+use self::table::Table;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Part {
+    /// One `sync-late`
+    Incident,
+    /// From nothing to Flux ready; it needs Docker
+    Start,
+    /// All shipped scenarios, together and one by one
+    Scenarios,
+    /// 1,000 releases: accuracy, memory, and the cost of recording and of judging
+    Fleet,
+}
+
+#[derive(Parser)]
+struct Arguments {
+    /// A new folder for every run's results
+    #[arg(long)]
+    out: PathBuf,
+    #[arg(required = true)]
+    parts: Vec<Part>,
+    /// Cargo passes it.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+fn main() -> ExitCode {
+    let Arguments { out, parts, .. } = Arguments::parse();
+    let mut table = Table::default();
+    for part in parts {
+        match part {
+            Part::Incident => speed::incident(&out, &mut table),
+            Part::Start => speed::start(&out, &mut table),
+            Part::Scenarios => speed::scenarios(&out, &mut table),
+            Part::Fleet => fleet::measure(&out, &mut table),
+        }
+    }
+    if table.has_miss() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}
