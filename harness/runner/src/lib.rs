@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use upgauge_cluster::{Cluster, ClusterKind, Image, LOGS, Setup, Tools, kind, process};
+use upgauge_cluster::{Cluster, ClusterKind, Image, LOGS, Setup, Tools, flux, kind, process};
 use upgauge_model::component::Fidelity;
 use upgauge_model::plan::CasePlan;
 use upgauge_model::recording::{self, Ending, Event, Header};
@@ -154,13 +154,16 @@ async fn conduct(
         time_scale: job.plan.spec.time_scale,
         sink: Arc::new(move |event| sink.record(event)),
     };
-    let cluster = match Cluster::start(setup).await {
+    let flux = &job.plan.flux;
+    let (cluster, install) =
+        tokio::join!(Cluster::start(setup), flux::render(flux, job.flux_tools(flux.version.as_ref()), dir));
+    let cluster = match cluster {
         Ok(cluster) => started.insert(Arc::new(cluster)).clone(),
         Err(error) => return Ending::Broke(error.to_string()),
     };
     let perform = async {
         observers.start(&cluster, recorder, &job.plan).await?;
-        Stage::open(job, dir, &cluster, recorder, report).await?.perform().await
+        Stage::open(job, dir, &cluster, recorder, report).await?.perform(install?).await
     };
     tokio::select! {
         biased;

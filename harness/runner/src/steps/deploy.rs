@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use upgauge_api::resource::{EXTERNAL_ARTIFACT, NAMESPACE};
-use upgauge_cluster::flux;
+use upgauge_cluster::flux::{self, Install};
 use upgauge_model::component::{Component, Fidelity};
 use upgauge_model::plan::{Artifact, Commit, Deploy, FluxSetup};
 use upgauge_model::recording::Event;
@@ -26,12 +26,19 @@ impl Stage<'_> {
     }
 
     pub(super) async fn deploy_flux(&self, setup: &FluxSetup, wait: bool) -> Result<(), Error> {
-        let tools = self.job.flux_tools(setup.version.as_ref());
-        tools
-            .0
-            .get(&Program::Flux)
-            .inspect(|flux| self.recorder.record(Event::Component(flux.component.clone())));
-        let mut install = flux::render(setup, tools, self.dir).await?;
+        let install = flux::render(setup, self.job.flux_tools(setup.version.as_ref()), self.dir).await?;
+        self.install_flux(setup, install, wait).await
+    }
+
+    pub(super) async fn install_flux(
+        &self,
+        setup: &FluxSetup,
+        mut install: Install,
+        wait: bool,
+    ) -> Result<(), Error> {
+        if let Some(flux) = self.job.flux_tools(setup.version.as_ref()).0.get(&Program::Flux) {
+            self.recorder.record(Event::Component(flux.component.clone()));
+        }
         self.cluster.prepare_flux(&mut install).await?;
         self.create(&install.objects, wait).await?;
         if wait {

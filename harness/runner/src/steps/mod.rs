@@ -6,6 +6,7 @@ mod deploy;
 mod exec;
 mod faults;
 mod guard;
+mod narration;
 mod readiness;
 mod settle;
 mod simulate;
@@ -19,11 +20,13 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 use upgauge_cluster::Cluster;
+use upgauge_cluster::flux::Install;
 use upgauge_model::Seconds;
 use upgauge_model::plan::{Action, GIT_URL, ORIGIN_URL, Phase, Settle, Step};
 use upgauge_model::recording::{Ending, Event};
 
 use self::faults::Standing;
+use self::narration::{Narration, within};
 use self::simulate::Statuses;
 use crate::recorder::Recorder;
 use crate::served::{self, Served};
@@ -115,10 +118,9 @@ impl<'a> Stage<'a> {
         })
     }
 
-    pub async fn perform(mut self) -> Result<(), Error> {
+    pub async fn perform(mut self, flux: Install) -> Result<(), Error> {
         (self.report)(Progress::Doing("installing Flux".to_owned()));
-        let install = Action::DeployFlux { setup: self.job.plan.flux.clone(), wait: true };
-        self.act_within(FLUX_DEADLINE, &install)
+        within(FLUX_DEADLINE, self.narration(), self.install_flux(&self.job.plan.flux, flux, true))
             .await
             .map_err(|error| Error::Harness(format!("installing Flux: {error}")))?;
         (self.report)(Progress::Started);
@@ -148,7 +150,7 @@ impl<'a> Stage<'a> {
         if !named_by_its_end {
             mark("");
         }
-        self.act_within(step.deadline, &step.action).await?;
+        within(step.deadline, self.narration(), self.act(&step.action)).await?;
         if named_by_its_end {
             mark("");
         }
@@ -157,16 +159,11 @@ impl<'a> Stage<'a> {
         Ok(())
     }
 
-    async fn act_within(&mut self, deadline: Seconds, action: &Action) -> Result<(), Error> {
+    /// Starts afresh on saying what is waited for.
+    fn narration(&self) -> Narration {
         self.waiting_for.send_replace("it to finish".to_owned());
-        let waiting_for = self.waiting_for.subscribe();
-        let narrate = waiting::narrate(self.recorder.clone(), waiting_for.clone(), self.report.clone());
-        tokio::select! {
-            outcome = self.act(action) => outcome,
-            _ = tokio::time::timeout(Duration::from_secs_f64(deadline), narrate) => {
-                Err(Error::Step(format!("after {deadline:.0} s, still waiting for {}", *waiting_for.borrow())))
-            }
-        }
+        let (recorder, report) = (self.recorder.clone(), self.report.clone());
+        Narration { recorder, waiting_for: self.waiting_for.subscribe(), report }
     }
 
     async fn act(&mut self, action: &Action) -> Result<(), Error> {

@@ -1,10 +1,9 @@
-//! Waiting for the recorded state to become something, and saying meanwhile what is missing.
+//! Waiting for the recorded state to become something.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use tokio::sync::watch;
 use upgauge_api::resource::{HELM_RELEASE, POD};
 use upgauge_model::check::Subject;
 use upgauge_model::flux::is_acting;
@@ -13,8 +12,7 @@ use upgauge_model::predicate::{Compiled, Predicate};
 
 use super::{Error, Stage};
 use crate::observe::{is_helm_controller, thread_time};
-use crate::recorder::{Recorder, Seen};
-use crate::{Progress, Reporter};
+use crate::recorder::Seen;
 
 /// A reconcile can keep its worker for a second after its last write, while it waits for its cache.
 const SETTLE_DEADLINE: Duration = Duration::from_millis(1500);
@@ -24,8 +22,6 @@ const OBSERVED_DEADLINE: Duration = Duration::from_secs(30);
 const COSTLY_LOOK: Duration = Duration::from_millis(2);
 const REST_FOR_A_LOOK: u32 = 100;
 const LONGEST_REST: Duration = Duration::from_millis(500);
-/// How many of the releases that hold a worker a progress line names.
-const NAMED: usize = 3;
 
 impl Stage<'_> {
     /// Looks now, and after every change, until `look` succeeds. Its error says what is still missing.
@@ -110,28 +106,6 @@ fn busy(seen: &Seen) -> u32 {
 }
 
 /// The releases that say that a Helm action is under way.
-fn acting(seen: &Seen) -> impl Iterator<Item = &Arc<Value>> {
+pub fn acting(seen: &Seen) -> impl Iterator<Item = &Arc<Value>> {
     seen.objects.all(&HELM_RELEASE).filter(|release| is_acting(release))
-}
-
-/// Reports every second, for ever.
-pub async fn narrate(recorder: Arc<Recorder>, waiting_for: watch::Receiver<String>, report: Reporter) {
-    let seen = recorder.subscribe();
-    loop {
-        tokio::time::sleep(Duration::from_secs(1)).await;
-        let name = |release: &Arc<Value>| {
-            format!("{}/{}", text(release, "/metadata/namespace"), text(release, "/metadata/name"))
-        };
-        let mut holders: Vec<String> = acting(&seen.borrow()).map(name).collect();
-        if holders.len() > NAMED {
-            let more = holders.split_off(NAMED).len();
-            holders.push(format!("{more} more"));
-        }
-        let held = if holders.is_empty() {
-            String::new()
-        } else {
-            format!("; workers held by {}", holders.join(", "))
-        };
-        report(Progress::Waiting(recorder.scrub(&format!("waiting for {}{held}", *waiting_for.borrow()))));
-    }
 }
