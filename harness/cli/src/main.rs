@@ -18,6 +18,10 @@ use upgauge_model::result::Exit;
 use crate::args::{Arguments, Command};
 use crate::failure::Failure;
 
+/// A recording becomes millions of small allocations, for which this takes less time and room than glibc's.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let filter = EnvFilter::try_from_env("UPGAUGE_LOG").unwrap_or_else(|_| EnvFilter::new("upgauge=warn"));

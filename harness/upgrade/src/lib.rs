@@ -4,7 +4,7 @@
 //! by [`guard::admit`], and every such change is an [`Assumption`] in the report.
 
 mod address;
-mod archive;
+pub mod archive;
 mod chart;
 mod copies;
 mod flux;

@@ -74,7 +74,8 @@ fn peak_memory(mut command: Command) -> (f64, f64) {
     let mut running = Running::of(command.stdout(Stdio::null()));
     running.until_it_says("step 1/");
     let supervisor = running.descendants()[0].id;
-    let mut own = 0.0;
+    let idle = peak(running.id()).unwrap();
+    let mut own = idle;
     // Every step has a deadline, so the run ends.
     loop {
         own = peak(running.id()).unwrap_or(own);
@@ -82,7 +83,8 @@ fn peak_memory(mut command: Command) -> (f64, f64) {
             assert!(status.success(), "the run ended with {status}");
             return (own, peak(supervisor).unwrap());
         }
-        std::thread::sleep(Duration::from_millis(10));
+        // Looking often before the judging has begun would count as a cost of recording.
+        std::thread::sleep(Duration::from_millis(if own > 2.0 * idle { 5 } else { 200 }));
     }
 }
 

@@ -1,12 +1,13 @@
 //! The CRDs in the `crds` folders of a packed chart and of its subcharts.
 
 use std::collections::BTreeMap;
-use std::io::{self, Read};
+use std::io;
 
-use flate2::read::GzDecoder;
 use serde_json::Value;
 use upgauge_model::object::items;
+use upgauge_model::plan::Files;
 use upgauge_model::yaml;
+use upgauge_upgrade::archive;
 
 /// Deeper than any real chart, and an end to an archive that contains itself.
 const DEEPEST: usize = 16;
@@ -18,27 +19,12 @@ pub struct Shipped {
     pub optional: bool,
 }
 
-/// By path below the chart's folder.
-type Files = BTreeMap<String, Vec<u8>>;
-
-pub fn shipped(archive: &[u8]) -> io::Result<Vec<Shipped>> {
-    of_chart(&unpack(archive)?, 0)
-}
-
-fn unpack(archive: &[u8]) -> io::Result<Files> {
-    let mut files = Files::new();
-    for entry in tar::Archive::new(GzDecoder::new(archive)).entries()? {
-        let mut entry = entry?;
-        let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        if let Some((_, inside)) = path.split_once('/').filter(|_| entry.header().entry_type().is_file()) {
-            entry.read_to_end(files.entry(inside.to_owned()).or_default())?;
-        }
-    }
-    Ok(files)
+pub fn shipped(packed: &[u8]) -> io::Result<Vec<Shipped>> {
+    of_chart(&archive::unpack_chart(packed)?, 0)
 }
 
 fn documents(files: &Files, path: &str) -> io::Result<Vec<Value>> {
-    let text = files.get(path).map(|bytes| String::from_utf8_lossy(bytes)).unwrap_or_default();
+    let text = files.get(path).map(|content| String::from_utf8_lossy(&content.0)).unwrap_or_default();
     yaml::documents(&text).map_err(|error| io::Error::other(format!("{path}: {error}")))
 }
 
@@ -74,7 +60,7 @@ fn subcharts(files: &Files) -> io::Result<Vec<Files>> {
         if let Some((folder, inside)) = path.split_once('/') {
             charts.entry(folder).or_default().insert(inside.to_owned(), content.clone());
         } else if path.ends_with(".tgz") {
-            charts.insert(path, unpack(content)?);
+            charts.insert(path, archive::unpack_chart(&content.0)?);
         }
     }
     Ok(charts.into_values().collect())
@@ -82,18 +68,13 @@ fn subcharts(files: &Files) -> io::Result<Vec<Files>> {
 
 #[cfg(test)]
 mod tests {
-    use flate2::write::GzEncoder;
+    use upgauge_model::plan::Content;
 
     use super::*;
 
     fn pack(files: &[(&str, &[u8])]) -> Vec<u8> {
-        let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), flate2::Compression::fast()));
-        for (path, content) in files {
-            let mut header = tar::Header::new_gnu();
-            header.set_size(content.len() as u64);
-            archive.append_data(&mut header, format!("chart/{path}"), *content).unwrap();
-        }
-        archive.into_inner().unwrap().finish().unwrap()
+        let files = files.iter().map(|(path, content)| ((*path).to_owned(), Content(content.to_vec())));
+        archive::pack(&files.collect(), "chart/").unwrap()
     }
 
     #[test]

@@ -1,6 +1,5 @@
 //! The folder from which the cluster gets its charts, git repositories and disk images.
 
-pub mod chart;
 pub mod crds;
 pub mod git;
 

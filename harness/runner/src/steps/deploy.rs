@@ -7,9 +7,10 @@ use upgauge_model::component::{Component, Fidelity};
 use upgauge_model::plan::{Artifact, Commit, Deploy, FluxSetup};
 use upgauge_model::recording::Event;
 use upgauge_tools::Program;
+use upgauge_upgrade::archive;
 
 use super::{Error, Stage};
-use crate::served::{CHARTS, chart, git};
+use crate::served::{CHARTS, git};
 
 impl Stage<'_> {
     pub(super) async fn deploy(&self, deploy: &Deploy) -> Result<(), Error> {
@@ -53,9 +54,10 @@ impl Stage<'_> {
         let mut written: Vec<Value> = Vec::new();
         for Artifact { namespace, name, files } in artifacts {
             self.recorder.record(Event::Component(Component::built_in("source-watcher", Fidelity::Fake)));
-            let archive = chart::pack(files)?;
-            let path = format!("{CHARTS}/{namespace}/{name}/{}.tar.gz", archive.digest);
-            self.served.put(&path, &archive.bytes)?;
+            let packed = archive::pack(files, "chart/")?;
+            let hash = archive::digest(&packed);
+            let path = format!("{CHARTS}/{namespace}/{name}/{hash}.tar.gz");
+            self.served.put(&path, &packed)?;
             if client.get(&NAMESPACE, "", namespace).await?.is_none() {
                 client
                     .apply(
@@ -67,7 +69,7 @@ impl Stage<'_> {
             let metadata = json!({"namespace": namespace, "name": name});
             let wanted = json!({"apiVersion": EXTERNAL_ARTIFACT.api_version, "kind": EXTERNAL_ARTIFACT.kind, "metadata": metadata, "spec": {}});
             let object = client.apply(&EXTERNAL_ARTIFACT, &wanted).await?;
-            let digest = format!("sha256:{}", archive.digest);
+            let digest = format!("sha256:{hash}");
             if object["status"]["artifact"]["digest"] == digest {
                 continue;
             }
@@ -79,7 +81,7 @@ impl Stage<'_> {
                 "path": path,
                 "revision": format!("latest@{digest}"),
                 "digest": digest,
-                "size": archive.bytes.len(),
+                "size": packed.len(),
                 "lastUpdateTime": upgauge_api::now(),
             });
             written.push(
