@@ -5,7 +5,6 @@ mod support;
 
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, Stdio};
-use std::sync::Mutex;
 
 use clap::Parser;
 use support::Workspace;
@@ -21,9 +20,6 @@ struct Arguments {
     /// Runs of worker-hold, of which the second half is beside a busy core
     #[arg(long, default_value_t = 50)]
     runs: usize,
-    /// How many of those run side by side
-    #[arg(long, default_value_t = 2)]
-    at_once: usize,
     /// Runs of all scenarios
     #[arg(long, default_value_t = 3)]
     rounds: usize,
@@ -41,37 +37,27 @@ struct Tally {
 }
 
 fn main() -> ExitCode {
-    let Arguments { out, runs, at_once, rounds, .. } = Arguments::parse();
-    let repeat = |scenarios: &str, name: &str, times: usize, at_once: usize| {
-        let (left, tally) = (Mutex::new(1..=times), Mutex::new(Tally::default()));
-        let next = || left.lock().unwrap().next();
-        std::thread::scope(|scope| {
-            for _ in 0..at_once {
-                scope.spawn(|| {
-                    while let Some(number) = next() {
-                        run(scenarios, &out.join(format!("{name}-{number}")), &tally);
-                    }
-                });
-            }
-        });
-        let tally = tally.into_inner().unwrap();
+    let Arguments { out, runs, rounds, .. } = Arguments::parse();
+    let repeat = |scenarios: &str, name: &str, times: usize| {
+        let mut tally = Tally::default();
+        (1..=times).for_each(|number| run(scenarios, &out.join(format!("{name}-{number}")), &mut tally));
         let Tally { as_expected, wrong, undecided } = tally;
         println!(
             "{name}: {times} runs; {as_expected} cases as expected, {wrong} wrong, {undecided} undecided"
         );
         tally
     };
-    let idle = repeat("worker-hold", "idle", runs / 2, at_once);
+    let idle = repeat("worker-hold", "idle", runs / 2);
     let load = Load::of(1);
-    let busy = repeat("worker-hold", "busy", runs - runs / 2, at_once);
+    let busy = repeat("worker-hold", "busy", runs - runs / 2);
     drop(load);
-    let all = repeat("", "all", rounds, 1);
+    let all = repeat("", "all", rounds);
     let sound =
         idle.wrong + busy.wrong + all.wrong + all.undecided == 0 && idle.undecided + busy.undecided <= 1;
     if sound { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn run(scenarios: &str, out: &Path, tally: &Mutex<Tally>) {
+fn run(scenarios: &str, out: &Path, tally: &mut Tally) {
     let workspace = Workspace::new();
     let output =
         workspace.command(&format!("run {scenarios} --out")).arg(out).stdout(Stdio::null()).output().unwrap();
@@ -79,7 +65,6 @@ fn run(scenarios: &str, out: &Path, tally: &Mutex<Tally>) {
     assert!(matches!(output.status.code(), Some(0 | 1 | 3 | 4)), "{}: {said}", output.status);
     let plan =
         std::fs::read(out.join(RunPlan::FILE)).unwrap_or_else(|_| panic!("nothing was planned: {said}"));
-    let mut tally = tally.lock().unwrap();
     for case in serde_json::from_slice::<RunPlan>(&plan).unwrap().cases {
         let dir = out.join(case.scenario).join(case.case);
         let stored = std::fs::read(dir.join(result::FILE)).unwrap_or_default();

@@ -43,7 +43,7 @@ fn a_starved_machine_makes_the_case_inconclusive() {
     let workspace = Workspace::new();
     let running = workspace.start(&small("--set soak=8m"));
     running.until_it_says("step 1/");
-    let _load = Load::of(20 * std::thread::available_parallelism().unwrap().get());
+    let _load = Load::of(24 * std::thread::available_parallelism().unwrap().get());
     assert_undecided(&workspace, running, "the machine is starved");
 }
 

@@ -162,3 +162,131 @@ fn each_shard_counts_the_releases_that_it_selects() {
         super::of(&listed(objects)).shards.iter().map(|it| (it.spoken_for, it.room)).collect();
     assert_eq!(shards, [(1, 2), (2, 1), (4, 0), (3, 0), (6, 0)]);
 }
+
+/// What each waiter, the poller first, makes of an object: it (p)asses, (w)aits or (f)ails early.
+fn waits_for(api_version: &str, kind: &str, mut object: Value, upgrade: Value) -> String {
+    (object["apiVersion"], object["kind"]) = (api_version.into(), kind.into());
+    object["metadata"] = json!({"namespace": "t", "name": "it", "generation": 1});
+    let outlook = |strategy: &str| {
+        let mut state = release("a", json!({"waitStrategy": {"name": strategy}, "upgrade": upgrade}));
+        state["status"]["inventory"]["entries"] =
+            json!([{"id": format!("t_it_{}_{kind}", Key::of(&object).group)}]);
+        let forecast = one(&[], state, object.clone());
+        assert!(forecast.unknown.is_empty(), "{forecast:?}");
+        forecast.releases.first().map_or('p', |it| if it.outlook == Outlook::FailsEarly { 'f' } else { 'w' })
+    };
+    ["poller", "legacy"].map(outlook).iter().collect()
+}
+
+fn having(kind: &str, status: &str, reason: &str) -> Value {
+    json!({"status": {"conditions": [{"type": kind, "status": status, "reason": reason}]}})
+}
+
+#[test]
+fn each_core_kind_has_its_own_rule() {
+    let status = |status: Value| json!({"status": status});
+    let balancer = |ip: &str, external: &[&str]| json!({"spec": {"type": "LoadBalancer", "clusterIP": ip, "externalIPs": external}});
+    for (kind, object, expected) in [
+        ("PersistentVolumeClaim", status(json!({"phase": "Bound"})), "pp"),
+        ("PersistentVolumeClaim", status(json!({"phase": "Pending"})), "ww"),
+        ("Service", json!({}), "pp"),
+        ("Service", balancer("", &[]), "ww"),
+        ("Service", balancer("10.0.0.1", &[]), "pw"),
+        ("Service", balancer("10.0.0.1", &["192.0.2.1"]), "pp"),
+        ("Pod", having("Ready", "True", ""), "pp"),
+        ("Pod", status(json!({"phase": "Succeeded"})), "pw"),
+        ("Pod", status(json!({"observedGeneration": 1, "replicas": 1, "containerStatuses": [{}]})), "ww"),
+        ("Pod", having("PodScheduled", "False", "Unschedulable"), "fw"),
+        (
+            "Pod",
+            status(json!({"containerStatuses": [{"state": {"waiting": {"reason": "CrashLoopBackOff"}}}]})),
+            "fw",
+        ),
+    ] {
+        assert_eq!(waits_for("v1", kind, object.clone(), json!({})), expected, "{kind} {object}");
+    }
+    for (status, expected) in [("True", "pp"), ("False", "ww")] {
+        let crd = having("Established", status, "");
+        assert_eq!(
+            waits_for("apiextensions.k8s.io/v1", "CustomResourceDefinition", crd, json!({})),
+            expected
+        );
+    }
+}
+
+#[test]
+fn a_job_is_awaited_unless_the_release_says_otherwise() {
+    for (job, awaited, not_awaited) in [
+        (json!({}), "ww", "wp"),
+        (json!({"status": {"startTime": "now"}}), "ww", "pp"),
+        (having("Complete", "True", ""), "pp", "wp"),
+        (having("Failed", "True", ""), "ff", "fp"),
+    ] {
+        let found = [false, true]
+            .map(|off| waits_for("batch/v1", "Job", job.clone(), json!({"disableWaitForJobs": off})));
+        assert_eq!(found, [awaited, not_awaited], "{job}");
+    }
+}
+
+#[test]
+fn each_kind_of_rollout_has_its_own_counts() {
+    let workload = |spec: Value, updated: u32, available: u32| {
+        let mut object = having("Available", "True", "");
+        object["spec"] = spec;
+        for (field, count) in [
+            ("observedGeneration", 1),
+            ("replicas", 1),
+            ("readyReplicas", 1),
+            ("updatedReplicas", updated),
+            ("availableReplicas", available),
+        ] {
+            object["status"][field] = count.into();
+        }
+        object
+    };
+    let daemons = |updated: u32| json!({"status": {"observedGeneration": 1, "desiredNumberScheduled": 2, "updatedNumberScheduled": updated, "numberAvailable": 2, "numberReady": 2}});
+    let strategy = |strategy: Value| json!({"updateStrategy": strategy});
+    for (kind, object, expected) in [
+        ("Deployment", workload(json!({}), 1, 1), "pp"),
+        ("Deployment", workload(json!({}), 0, 1), "ww"),
+        ("Deployment", workload(json!({"paused": true}), 1, 0), "wp"),
+        ("Deployment", having("Progressing", "False", "ProgressDeadlineExceeded"), "fw"),
+        ("StatefulSet", workload(strategy(json!({"type": "OnDelete"})), 0, 1), "pp"),
+        ("StatefulSet", workload(strategy(json!({"rollingUpdate": {"partition": 1}})), 0, 1), "pp"),
+        ("DaemonSet", daemons(2), "pp"),
+        ("DaemonSet", daemons(1), "ww"),
+    ] {
+        assert_eq!(waits_for("apps/v1", kind, object.clone(), json!({})), expected, "{kind} {object}");
+    }
+}
+
+#[test]
+fn an_expression_for_another_kind_or_group_excuses_nothing() {
+    for (field, other) in [("kind", "DataSource"), ("apiVersion", "example.com/v1")] {
+        assert_eq!(one(&[], release("a", expression(field, other)), stuck()).exit(), Exit::Failed);
+    }
+}
+
+#[test]
+fn an_empty_release_is_in_doubt_only_on_the_poller_of_v1_5_0() {
+    for (version, strategy, empty, exit) in [
+        ("v1.5.0", "poller", true, Exit::Inconclusive),
+        ("v1.5.0", "legacy", true, Exit::AsExpected),
+        ("v1.5.0", "poller", false, Exit::AsExpected),
+        ("v1.6.3", "poller", true, Exit::AsExpected),
+    ] {
+        let (mut main, mut state) =
+            (controller("main", &[]), release("a", json!({"waitStrategy": {"name": strategy}})));
+        main["spec"]["template"]["spec"]["containers"][0]["image"] =
+            format!("fluxcd/helm-controller:{version}").into();
+        if empty {
+            state["status"]["inventory"]["entries"] = json!([]);
+        }
+        let forecast = super::of(&listed(vec![main, state, disk(Value::Null)]));
+        let shard = &forecast.shards[0];
+        assert_eq!(
+            (forecast.exit(), shard.releases, shard.unknown),
+            (exit, 1, usize::from(exit == Exit::Inconclusive))
+        );
+    }
+}

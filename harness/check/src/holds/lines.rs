@@ -138,7 +138,14 @@ mod tests {
 
     #[test]
     fn go_durations_are_read() {
-        for (text, seconds) in [("10s", 10.0), ("1h2m3.5s", 3723.5), ("500ms", 0.5), ("5m0s", 300.0)] {
+        for (text, seconds) in [
+            ("10s", 10.0),
+            ("1h2m3.5s", 3723.5),
+            ("500ms", 0.5),
+            ("1µs", 1e-6),
+            ("1ns", 1e-9),
+            ("5m0s", 300.0),
+        ] {
             assert_eq!(go_duration(text), Some(seconds), "{text}");
         }
         for text in ["", "10", "s", "1d", "1.2.3s"] {

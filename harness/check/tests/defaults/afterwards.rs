@@ -1,10 +1,12 @@
 //! `quiet-afterwards` and `second-render`.
 
 use serde_json::json;
-use upgauge_model::result::Verdict::{Fail, Inconclusive, Pass, Warn};
+use upgauge_model::check::defaults::SECOND_RENDER;
+use upgauge_model::recording::{AuditWrite, Event, Source};
+use upgauge_model::result::Verdict::{Fail, Inconclusive, NotApplicable, Pass, Warn};
 
-use crate::run::{FAILED, running};
-use crate::upgrade::{begun, clean, expect, failed, ready, rendered, revision, with, write};
+use crate::run::{FAILED, IN_SYNC, running};
+use crate::upgrade::{begun, clean, expect, failed, kustomization, ready, rendered, revision, with, write};
 
 const QUIET: &str = "quiet-afterwards";
 const AGAIN: &str = "second-render";
@@ -69,4 +71,68 @@ fn a_hook_that_runs_again_is_no_change() {
         Pass,
         "changed nothing",
     );
+}
+
+#[test]
+fn quiet_takes_a_second_to_show_and_covers_releases_beside_kustomizations() {
+    expect(clean().moment(100.5, SECOND_RENDER), QUIET, Inconclusive, "less than a second");
+    expect(clean().moment(101.0, SECOND_RENDER), QUIET, Pass, "");
+    let mut run = clean();
+    expect(run.object(3.0, kustomization("True", "", "")).object(104.0, revision("web", 9)), QUIET, Fail, "");
+}
+
+#[test]
+fn a_controller_s_own_books_and_its_refused_writes_are_no_drift() {
+    for (name, subresource, code) in
+        [("sh.helm.release.v1.web.v2", "", 200), ("web", "status", 200), ("web", "", 409), ("", "", 200)]
+    {
+        let mut run = clean();
+        for at in [101.0, 106.0] {
+            let [id, user, name, subresource] =
+                [&at.to_string(), "helm-controller", name, subresource].map(str::to_owned);
+            run.event(
+                at,
+                Event::Audit(AuditWrite { id, at, user, name, subresource, code, ..AuditWrite::default() }),
+            );
+        }
+        expect(&run, QUIET, Pass, "");
+    }
+}
+
+#[test]
+fn a_storm_is_both_many_writes_and_frequent_ones() {
+    for (writes, converged) in [(19, 108.0), (25, 90.0)] {
+        let mut run = clean();
+        run.moment(converged, "calm");
+        run.spec.checks.iter_mut().for_each(|check| check.window.since = Some("calm".to_owned()));
+        (0..writes)
+            .for_each(|n| write(&mut run, 109.0 + f64::from(n) / 50.0, "operator", "configmaps", "it"));
+        expect(&run, QUIET, Pass, "");
+    }
+}
+
+#[test]
+fn only_an_upgrade_that_ended_is_a_second_render() {
+    let test = [(0.1, &*running("test", 300.0)), (0.9, IN_SYNC)];
+    expect(begun().reconcile("web", 111.0, 1.0, &test), AGAIN, Inconclusive, "finished no forced upgrade");
+    expect(begun().upgrade("web", 111.0, 100.0), AGAIN, Inconclusive, "finished no forced upgrade");
+    expect(begun().object(50.0, failed("web", "2.0.0")), AGAIN, NotApplicable, "no HelmRelease was Ready");
+}
+
+#[test]
+fn a_gap_may_explain_a_second_render_that_timed_out_but_not_one_that_failed() {
+    let failure = [(0.1, &*running("upgrade", 300.0)), (1.0, FAILED)];
+    let starved = || begun().with_gap(Source::Recorder, 111.0, 125.0);
+    expect(starved().reconcile("web", 111.0, 1.1, &failure), AGAIN, Fail, "failed an upgrade");
+    expect(starved().time_out("web", 111.0, 10.0), AGAIN, Inconclusive, "gap");
+}
+
+#[test]
+fn an_annotation_is_a_change_unless_it_asks_to_reconcile_or_is_on_a_new_hook() {
+    let map =
+        |annotations| rendered("v1", "ConfigMap", "it", json!({"metadata": {"annotations": annotations}}));
+    let changed = |annotations| clean().object(3.0, map(json!({}))).object(111.5, map(annotations)).clone();
+    expect(&changed(json!({"rolled": "now"})), AGAIN, Warn, "/metadata/annotations/rolled");
+    expect(&changed(json!({"reconcile.fluxcd.io/requestedAt": "now"})), AGAIN, Pass, "");
+    expect(clean().object(111.5, map(json!({"helm.sh/hook": "pre-upgrade"}))), AGAIN, Pass, "");
 }

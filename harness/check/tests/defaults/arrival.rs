@@ -1,39 +1,17 @@
-//! `valid-run`, `converged` and `one-transition`.
+//! `converged` and `one-transition`.
 
-use serde_json::{Value, json};
+use serde_json::json;
 use upgauge_model::recording::Source;
 use upgauge_model::result::Verdict::{Fail, Inconclusive, Pass, Warn};
 
-use crate::run::{Run, condition, object};
-use crate::upgrade::{
-    begun, chart, clean, empty, expect, failed, kustomization, ready, settled, with, write,
-};
-
-fn repository(revision: &str) -> Value {
-    with(chart("repo", revision), "/kind", "GitRepository")
-}
+use crate::run::{FAILED, Run, condition, object, release, running};
+use crate::upgrade::{begun, chart, clean, expect, failed, kustomization, ready, repository, with};
 
 /// The repository moves on at 11 s, and its Kustomization has yet to follow.
 fn with_kustomization() -> Run {
     let mut run = clean();
     run.object(2.0, repository("main@sha1:a")).object(3.0, kustomization("True", "Succeeded", "main@sha1:a"));
     run.object(11.0, repository("main@sha1:b")).clone()
-}
-
-#[test]
-fn an_upgrade_that_reaches_only_the_source_is_not_valid() {
-    let mut run = settled();
-    run.object(2.0, repository("main@sha1:a")).object(11.0, repository("main@sha1:b"));
-    expect(&run, "valid-run", Inconclusive, "changed nothing");
-    write(&mut run, 12.0, "system:serviceaccount:flux-system:kustomize-controller", "roles", "reader");
-    expect(&run, "valid-run", Pass, "changed it");
-}
-
-#[test]
-fn an_upgrade_from_a_release_that_never_worked_is_not_valid() {
-    let mut run = clean();
-    run.object(4.0, failed("web", "1.0.0")).object(3.0, ready("db", "1.0.0", "old"));
-    expect(&run, "valid-run", Inconclusive, "never settled: HelmRelease/a/web has Ready=False");
 }
 
 #[test]
@@ -115,7 +93,81 @@ fn a_release_must_wait_for_the_upgrade_of_its_dependency() {
 }
 
 #[test]
-fn a_cluster_in_which_everything_was_broken_is_not_valid() {
-    let mut run = empty();
-    expect(run.object(3.0, failed("db", "1.0.0")), "valid-run", Inconclusive, "never settled");
+fn an_object_with_no_status_or_on_its_way_out_has_not_converged() {
+    expect(clean().object(20.0, release("new", json!({}))), "converged", Fail, "has no Ready condition");
+    let going = with(ready("web", "2.0.0", "old"), "/metadata/deletionTimestamp", "now");
+    expect(clean().object(20.0, going), "converged", Fail, "still being deleted");
+}
+
+#[test]
+fn what_is_suspended_or_has_no_controller_is_left_out() {
+    let source = |kind, spec| object("source.toolkit.fluxcd.io/v1", kind, "idle", json!({"spec": spec}));
+    let mut run = clean();
+    run.object(20.0, source("ExternalArtifact", json!({})))
+        .object(20.0, source("HelmRepository", json!({"type": "oci"})));
+    run.object(20.0, with(failed("db", "1.0.0"), "/spec/suspend", true));
+    expect(&run, "converged", Pass, "leaving out 1 suspended");
+}
+
+#[test]
+fn a_source_that_has_answered_has_converged() {
+    let annotations = json!({"reconcile.fluxcd.io/requestedAt": "now"});
+    let asked = with(repository("main@sha1:a"), "/metadata/annotations", annotations);
+    expect(clean().object(11.0, with(asked, "/status/lastHandledReconcileAt", "now")), "converged", Pass, "");
+}
+
+#[test]
+fn only_a_release_of_an_artifact_goes_by_the_digest_in_its_version() {
+    let artifact = with(chart("web", "2.0.0@sha256:0123456789abcdef"), "/kind", "OCIRepository");
+    for (version, verdict) in [("2.0.0+0123456789ab", Pass), ("2.0.0+ba9876543210", Fail)] {
+        let state = with(ready("web", version, "old"), "/spec/chartRef/kind", "OCIRepository");
+        expect(clean().object(11.0, artifact.clone()).object(13.0, state), "converged", verdict, "");
+    }
+    let other_branch = kustomization("True", "Succeeded", "dev@sha1:b");
+    expect(with_kustomization().object(12.0, other_branch), "converged", Fail, "and not at main@sha1:b");
+}
+
+#[test]
+fn values_count_as_read_if_only_their_labels_changed_or_the_controller_saw_them_first() {
+    let values = |text: &str| object("v1", "ConfigMap", "values", json!({"data": {"values.yaml": text}}));
+    let from = json!([{"kind": "ConfigMap", "name": "values"}]);
+    let mut run = clean();
+    run.object(13.0, with(ready("web", "2.0.0", "old"), "/spec/valuesFrom", from))
+        .object(2.0, values("a: 1"));
+    expect(run.object(20.0, with(values("a: 1"), "/metadata/labels/new", "label")), "converged", Pass, "");
+    expect(run.object(30.1, values("a: 2")).upgrade("web", 30.0, 1.0), "converged", Pass, "");
+}
+
+#[test]
+fn a_dependency_has_gone_first_only_by_succeeding_with_its_new_chart() {
+    let mut run = clean();
+    run.object(13.0, with(ready("web", "2.0.0", "old"), "/spec/dependsOn", json!([{"name": "db"}])));
+    run.object(3.0, ready("db", "1.0.0", "old"));
+    let warns = |run: &Run| expect(run, "one-transition", Warn, "before its dependency");
+    warns(run.clone().upgrade("db", 10.2, 0.5).object(20.0, ready("db", "2.0.0", "old")));
+    let failure = [(0.1, &*running("upgrade", 300.0)), (0.4, FAILED)];
+    warns(run.clone().reconcile("db", 10.2, 0.5, &failure).object(10.3, ready("db", "2.0.0", "old")));
+    // Each signal may be a moment behind the other.
+    expect(
+        run.upgrade("db", 10.6, 0.55).object(11.2, ready("db", "2.0.0", "old")),
+        "one-transition",
+        Pass,
+        "",
+    );
+}
+
+#[test]
+fn a_message_spells_out_three_problems_and_counts_the_rest() {
+    let mut run = clean();
+    for name in ["b", "c", "d"] {
+        run.object(20.0, failed(name, "1.0.0"));
+    }
+    assert!(!expect(&run, "converged", Fail, "a/d").message.contains("other problem"));
+    expect(run.object(20.0, failed("e", "1.0.0")), "converged", Fail, "and 1 other problem");
+    expect(
+        &run.cut_short().with_gap(Source::Recorder, 20.0, 30.0),
+        "converged",
+        Inconclusive,
+        "as recorded, HelmRelease/a/b",
+    );
 }

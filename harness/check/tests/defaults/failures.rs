@@ -88,3 +88,30 @@ fn an_attempt_with_no_end_or_a_canary_that_was_never_asked_decides_nothing() {
     run.spec.checks = defaults::checks(Options { canary: true, second_render: true });
     expect(&run, "workers-available", Inconclusive, "no canary");
 }
+
+#[test]
+fn neither_a_second_failure_nor_an_unlock_is_a_recovery() {
+    let mut run = clean();
+    for (start, action) in [(20.0, "upgrade"), (30.0, "upgrade"), (40.0, "unlock")] {
+        run.reconcile("web", start, 1.1, &[(0.1, &running(action, 300.0)), (1.0, FAILED)]);
+    }
+    expect(&run, "no-hidden-failure", Pass, "");
+}
+
+#[test]
+fn a_timeout_that_began_before_the_upgrade_only_warns() {
+    expect(begun().time_out("web", 5.0, 10.0), "workers-available", Warn, "until its timeout");
+}
+
+#[test]
+fn a_wait_that_has_not_ended_decides_nothing_unless_it_is_brief() {
+    let asked_at = |t: f64| {
+        let mut run = begun();
+        (run.workers, run.spec.time_scale) = (1, 2.0);
+        run.upgrade("web", 11.05, 1.0).object(4.0, failed("db", "1.0.0")).time_out("db", 20.0, 300.0);
+        run.object(t, ready("new", "1.0.0", "old")).clone()
+    };
+    let result = expect(&asked_at(90.0), "workers-available", Inconclusive, "never got a worker");
+    assert_eq!((result.lower_bound, result.projection.map(|it| it.seconds.round())), (true, Some(40.0)));
+    expect(&asked_at(107.0), "workers-available", Pass, "");
+}

@@ -2,9 +2,12 @@
 
 mod afterwards;
 mod arrival;
+mod crds;
 mod failures;
 mod objects;
 #[allow(dead_code, reason = "the tests of the other checks use the rest")]
 #[path = "../judge/run.rs"]
 mod run;
 mod upgrade;
+mod validity;
+mod workloads;

@@ -54,6 +54,10 @@ pub fn chart(name: &str, version: &str) -> Value {
     object("source.toolkit.fluxcd.io/v1", "HelmChart", name, json!({"status": status}))
 }
 
+pub fn repository(revision: &str) -> Value {
+    with(chart("repo", revision), "/kind", "GitRepository")
+}
+
 pub fn ready(name: &str, version: &str, values: &str) -> Value {
     let status = json!({
         "observedGeneration": 1,
@@ -150,4 +154,22 @@ fn the_second_render_can_be_switched_off_and_is_labelled() {
     let checks = defaults::checks(Options { canary: true, second_render: false });
     assert!(checks.len() == 9 && checks.iter().all(|check| check.window.until.is_none()));
     expect(&clean(), "second-render", Verdict::Pass, "touches the cluster");
+}
+
+#[test]
+fn a_gap_in_a_core_or_a_flux_kind_matters_anywhere_in_the_window() {
+    for source in [watch("", "PersistentVolumeClaim"), watch("helm.toolkit.fluxcd.io", "HelmRelease")] {
+        expect(&clean().with_gap(source, 50.0, 51.0), "state-survives", Verdict::Inconclusive, "gap");
+    }
+}
+
+#[test]
+fn no_check_passes_on_a_signal_that_was_never_recorded() {
+    let mut run = clean();
+    run.keeps = |event| !matches!(event, Event::ProcessStarted { .. } | Event::Scrape(_) | Event::Log(_));
+    for name in ["no-hidden-failure", "workers-available", "one-transition"] {
+        expect(&run, name, Verdict::Inconclusive, "no helm-controller was observed");
+    }
+    run.keeps = |event| !matches!(event, Event::Audit(_));
+    expect(&run, "quiet-afterwards", Verdict::Inconclusive, "no audit entries");
 }

@@ -1,6 +1,7 @@
 //! A case's verdict, whether it is as expected, and its exit code.
 
 use upgauge_model::check::HoldMeasure::Total;
+use upgauge_model::plan::{Assumption, Topic};
 use upgauge_model::recording::{Ending, Event, LogLine};
 use upgauge_model::result::Verdict::{self, Fail, Inconclusive, Pass, Skipped};
 
@@ -119,4 +120,13 @@ fn an_unsupported_field_makes_the_whole_case_inconclusive() {
     for mut run in [case(&["good"], &[]), case(&["bad"], &[]), case(&["bad"], &["bad"])] {
         assert_ends(run.event(0.5, Event::Log(line.clone())), Inconclusive, 3, "spec.postRenderers");
     }
+}
+
+#[test]
+fn what_was_assumed_reaches_the_result() {
+    let assumption = Assumption { topic: Topic::Disarmed, text: "an alert".to_owned() };
+    assert_eq!(
+        case(&["good"], &[]).event(1.0, Event::Assumed(assumption.clone())).judge().assumptions,
+        [assumption]
+    );
 }

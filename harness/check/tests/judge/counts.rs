@@ -176,3 +176,57 @@ fn a_rate_passes_fails_and_is_inconclusive() {
     assert_says(&audited().check(rate(17.0)), Fail, "18 per 60 s");
     assert_says(&audited().cut_short().check(rate(17.0)), Inconclusive, "cut short");
 }
+
+#[test]
+fn a_create_does_not_vouch_for_updates_whose_result_is_unknown() {
+    let [id, user, verb, resource, namespace, name] =
+        ["9", "blind", "create", "configmaps", "a", "opaque"].map(str::to_owned);
+    let resulted_in = Some("7".to_owned());
+    let create = AuditWrite {
+        id,
+        at: 7.5,
+        user,
+        verb,
+        resource,
+        namespace,
+        name,
+        code: 201,
+        resulted_in,
+        ..AuditWrite::default()
+    };
+    let rule = count(writes(Some("opaque"), None, &[], true), at_most(0.0));
+    assert_says(&audited().event(7.5, Event::Audit(create)).check(rule), Inconclusive, "resulted in");
+}
+
+#[test]
+fn a_storm_is_traced_to_the_object_that_its_writer_wrote_most() {
+    let cause = audited().check(count(writes(None, None, &["patch"], false), at_most(0.0))).causes.remove(0);
+    assert_eq!([cause.object, cause.detail], ["configmaps/a/map", "took 2 writes from calm"]);
+}
+
+#[test]
+fn a_release_that_was_never_installed_has_no_revisions() {
+    let rule = count(Counted::Revisions { releases: select("HelmRelease", "app") }, at_least(1.0));
+    assert_says(&Run::new(10.0, &["app"]).check(rule), Fail, "0 revisions");
+}
+
+#[test]
+fn actions_are_listed_by_outcome_and_are_old_only_if_the_last_before_the_upgrade_ended_alike() {
+    let after = |before: fn(&mut Run) -> &mut Run| {
+        let mut run = Run::new(50.0, &["app"]);
+        before(run.deploy(1.1, true)).deploy(20.0, true).moment(20.0, "upgrade");
+        run.time_out("app", 21.0, 10.0).time_out("app", 32.0, 10.0).upgrade("app", 45.0, 0.3);
+        run.window.since = Some("upgrade".to_owned());
+        let result = run.check(count(actions("app", &[], &[]), at_most(0.0)));
+        assert_says(&result, Fail, "(upgrade timeout: 2, upgrade succeeded: 1)");
+        result.already_broken
+    };
+    assert!(after(|run| run.time_out("app", 2.0, 10.0)));
+    assert!(!after(|run| run.upgrade("app", 2.0, 0.3)));
+    assert!(!after(|run| run.reconcile(
+        "app",
+        2.0,
+        1.0,
+        &[(0.03, &running("upgrade", 10.0)), (0.99, FAILED)]
+    )));
+}

@@ -1,7 +1,7 @@
 //! Each measure of the `hold` check passes, fails and is inconclusive.
 
 use serde_json::json;
-use upgauge_model::check::HoldMeasure::{self, DutyCycle, Longest, Occupancy, Queueing, Span, Total};
+use upgauge_model::check::HoldMeasure::{self, DutyCycle, Longest, Occupancy, Span, Total};
 use upgauge_model::check::{Bounds, HoldRule, Rule, Window};
 use upgauge_model::recording::Source;
 use upgauge_model::result::Verdict::{Fail, Inconclusive, Pass};
@@ -12,13 +12,18 @@ pub fn hold(name: &str, measure: HoldMeasure, bounds: Bounds) -> Rule {
     Rule::Hold(HoldRule { releases: select("HelmRelease", name), controller: None, measure, bounds })
 }
 
+pub fn on(controller: &str, rule: Rule) -> Rule {
+    let Rule::Hold(rule) = rule else { unreachable!() };
+    Rule::Hold(HoldRule { controller: Some(controller.to_owned()), ..rule })
+}
+
 fn two_timeouts() -> Run {
     let mut run = Run::new(41.0, &["app", "idle"]);
     run.time_out("app", 2.0, 10.0).time_out("app", 12.65, 10.0);
     run
 }
 
-fn metrics() -> Source {
+pub fn metrics() -> Source {
     Source::Metrics { process: "first".to_owned() }
 }
 
@@ -121,17 +126,13 @@ fn among_many_releases_an_idle_one_matters_only_if_it_was_due() {
 
 #[test]
 fn only_holds_on_the_named_controller_count() {
-    let on = |controller: &str| {
-        let (releases, controller) = (select("HelmRelease", "app"), Some(controller.to_owned()));
-        two_timeouts().check(Rule::Hold(HoldRule {
-            releases,
-            controller,
-            measure: Total,
-            bounds: at_most(5.0),
-        }))
-    };
-    assert_says(&on(CONTROLLER), Fail, "20.3 s");
-    assert_says(&on("another"), Inconclusive, "no reconcile");
+    let mut run = two_timeouts();
+    assert_says(&run.check(on(CONTROLLER, hold("app", Total, at_most(5.0)))), Fail, "20.3 s");
+    assert_says(&run.check(on("another", hold("app", Total, at_most(5.0)))), Inconclusive, "no reconcile");
+    let loose = || on(CONTROLLER, hold("*", Total, at_most(30.0)));
+    assert_says(&run.with_gap(metrics(), 30.0, 31.0).check(loose()), Inconclusive, "gap");
+    run.object(30.0, release("idle", json!({"metadata": {"generation": 2}})));
+    assert_says(&run.check(loose()), Inconclusive, "a/idle had no reconcile");
 }
 
 #[test]
@@ -163,69 +164,82 @@ fn a_wait_that_a_poll_ends_projects_with_that_poll_s_error() {
     assert_eq!(projection.error, 300.0);
 }
 
-/// Two stuck releases hold a worker each from 2 s to 12.15 s.
-fn crowded(end: f64, workers: u32) -> Run {
-    let mut run = Run::new(end, &["stuck-1", "stuck-2"]);
-    run.workers = workers;
-    run.time_out("stuck-1", 2.0, 10.0).time_out("stuck-2", 2.0, 10.0);
-    run
-}
-
 #[test]
-fn a_release_queues_from_whatever_makes_it_due() {
-    let chart = |revision: &str| {
-        let artifact = json!({"status": {"artifact": {"revision": revision}}});
-        object("source.toolkit.fluxcd.io/v1", "ExternalArtifact", "chart", artifact)
-    };
-    let app = |metadata| {
-        release(
-            "app",
-            json!({"metadata": metadata, "spec": {"chartRef": {"kind": "ExternalArtifact", "name": "chart"}}}),
-        )
-    };
-    let requested = |name: &str| app(json!({"annotations": {format!("reconcile.fluxcd.io/{name}"): "now"}}));
-    let triggers = [
-        (true, app(json!({"generation": 2}))),
-        (true, requested("requestedAt")),
-        (true, requested("forceAt")),
-        (true, chart("2")),
-        (false, app(json!({}))),
-    ];
-    for (existed, trigger) in triggers {
-        let mut run = crowded(20.0, 2);
-        run.object(0.0, chart("1")).object(4.0, trigger).upgrade("app", 12.15, 0.3);
-        if existed {
-            run.object(0.0, app(json!({})));
-        }
-        let result = run.check(hold("app", Queueing, at_most(1.0)));
-        assert_says(&result, Fail, "while every worker of helm-controller was taken");
-        assert_near(result.measured.unwrap(), 8.15, 0.05);
-        assert_says(&run.check(hold("app", Queueing, at_most(9.0))), Pass, "a/app was due");
-        assert_says(
-            &run.with_gap(metrics(), 5.0, 6.0).check(hold("app", Queueing, at_most(9.0))),
-            Inconclusive,
-            "gap",
-        );
+fn among_many_releases_the_one_furthest_out_decides() {
+    for order in [[1.0, 3.0, 5.0], [5.0, 3.0, 1.0], [3.0, 1.0, 5.0]] {
+        let mut run = Run::new(20.0, &["a", "b", "c"]);
+        ["a", "b", "c"]
+            .into_iter()
+            .zip(order)
+            .for_each(|(name, seconds)| _ = run.upgrade(name, 2.0, seconds));
+        assert_says(&run.check(hold("*", Longest, at_least(2.0))), Fail, "took 1 s");
+        assert_says(&run.check(hold("*", Longest, at_most(4.0))), Fail, "took 5 s");
+        let between = |min, max| run.check(hold("*", Longest, Bounds { min: Some(min), max: Some(max) }));
+        assert_says(&between(1.1, 5.0), Fail, "took 1 s; it must be from 1.1 s to 5 s");
+        assert_says(&between(1.1, 5.5), Fail, "took 1 s");
+        assert_says(&between(0.5, 5.2), Pass, "took 5 s");
     }
 }
 
 #[test]
-fn a_release_does_not_queue_while_a_worker_is_free_or_its_own() {
-    let mut run = crowded(20.0, 3);
-    run.object(4.0, release("app", json!({}))).upgrade("app", 15.0, 0.3);
-    assert_says(&run.check(hold("app", Queueing, at_most(1.0))), Pass, "never had to wait");
-
-    let mut run = crowded(20.0, 2);
-    run.object(4.0, release("stuck-1", json!({"metadata": {"generation": 2}})))
-        .upgrade("stuck-1", 12.16, 0.3);
-    assert_near(run.check(hold("stuck-1", Queueing, at_most(1.0))).measured.unwrap(), 0.0, 0.05);
+fn a_minimum_and_a_duty_cycle_ask_something_of_every_release() {
+    for rule in [hold("*", Longest, at_least(1.0)), hold("*", DutyCycle, at_most(99.0))] {
+        assert_says(&two_timeouts().check(rule), Inconclusive, "a/idle had no reconcile");
+    }
 }
 
 #[test]
-fn a_release_that_never_gets_a_worker_is_a_lower_bound() {
-    let mut run = crowded(10.0, 2);
-    let result = run.object(4.0, release("app", json!({}))).check(hold("app", Queueing, at_most(1.0)));
-    assert_says(&result, Fail, "at least 6 s");
-    assert!(result.lower_bound);
-    assert_says(&run.check(hold("app", Queueing, at_most(9.0))), Inconclusive, "never got a worker");
+fn a_release_that_was_only_listed_or_was_served_before_the_window_is_not_due() {
+    let mut run = two_timeouts();
+    run.object(0.05, release("listed", json!({})));
+    run.object(0.3, release("idle", json!({"metadata": {"generation": 2}}))).upgrade("idle", 0.5, 0.2);
+    assert_says(&run.check(hold("*", Longest, at_most(11.0))), Pass, "a/app");
+}
+
+#[test]
+fn the_rest_after_a_success_does_not_lower_a_duty_cycle() {
+    let mut run = Run::new(60.0, &["app"]);
+    run.upgrade("app", 2.0, 0.3).time_out("app", 30.0, 10.0).time_out("app", 40.65, 10.0);
+    assert_says(&run.check(hold("app", DutyCycle, at_most(90.0))), Fail, "of 1 cycle");
+}
+
+#[test]
+fn a_share_or_an_open_hold_does_not_fail_on_part_of_the_evidence() {
+    for measure in [DutyCycle, Occupancy] {
+        assert_says(
+            &two_timeouts().cut_short().check(hold("app", measure, at_most(1.0))),
+            Inconclusive,
+            "cut short",
+        );
+    }
+    let mut run = Run::new(8.0, &["app"]);
+    let unseen = run.time_out("app", 2.0, 10.0).with_gap(metrics(), 3.0, 8.0);
+    assert_says(&unseen.check(hold("app", Longest, at_most(5.0))), Inconclusive, "gap");
+}
+
+#[test]
+fn nothing_passes_with_no_gauge_no_limit_or_no_window() {
+    let mut run = two_timeouts();
+    assert_says(&run.check(hold("app", Total, Bounds::default())), Inconclusive, "no limit");
+    run.moment(5.0, "early").moment(6.0, "late");
+    let window =
+        |since: &str, until: &str| Window { since: Some(since.to_owned()), until: Some(until.to_owned()) };
+    run.window = window("late", "early");
+    assert_says(&run.check(hold("app", Total, at_most(30.0))), Inconclusive, "before it starts");
+    run.window = window("late", "late");
+    assert_says(&run.check(hold("app", Occupancy, at_most(99.0))), Inconclusive, "no length");
+    (run.window, run.scrape_every) = (Window::default(), 15.0);
+    assert_says(&run.check(hold("app", Total, at_most(30.0))), Inconclusive, "was not read");
+}
+
+#[test]
+fn a_timeout_projects_whole_and_an_open_action_as_far_as_it_got() {
+    for (end, seconds) in [(20.0, 720.15), (9.03, 420.0)] {
+        let mut run = Run::new(end, &["app"]);
+        run.spec.time_scale = 60.0;
+        let projection =
+            run.time_out("app", 2.0, 12.0).check(hold("app", Total, at_most(5.0))).projection.unwrap();
+        assert_near(projection.seconds, seconds, 0.1);
+        assert_eq!(projection.error, 0.0);
+    }
 }

@@ -12,7 +12,7 @@ use upgauge_model::result::{Hold, Verdict};
 use crate::hold_checks::hold;
 use crate::run::*;
 
-fn attempts(hold: &Hold) -> Vec<(HelmAction, Outcome)> {
+pub fn attempts(hold: &Hold) -> Vec<(HelmAction, Outcome)> {
     hold.attempts.iter().map(|attempt| (attempt.action, attempt.outcome)).collect()
 }
 
@@ -22,7 +22,7 @@ fn preparing(name: &str) -> serde_json::Value {
 
 /// The holds, once the gauge has borne them out.
 #[track_caller]
-fn checked(run: &Run) -> Vec<Hold> {
+pub fn checked(run: &Run) -> Vec<Hold> {
     assert_says(&run.check(hold("*", HoldMeasure::Longest, at_most(1e6))), Verdict::Pass, "longest");
     run.judge().holds
 }
@@ -197,4 +197,17 @@ proptest! {
             prop_assert!((hold.start - start).abs() < 0.05 && (hold.seconds - seconds).abs() < 0.05, "{hold:?}");
         }
     }
+}
+
+#[test]
+fn a_release_that_waits_for_a_dependency_is_not_taken_for_a_silent_download() {
+    let mut waiting = preparing("other");
+    waiting["spec"]["dependsOn"] = json!([{"name": "app"}]);
+    let mut run = Run::new(12.0, &["app", "other"]);
+    for (name, state) in [("app", preparing("app")), ("other", waiting)] {
+        run.object(2.01, state).reconcile(name, 2.0, 1.0, &[(0.999, "Reconciler error")]);
+    }
+    let last = checked(run.reconcile("app", 5.0, 60.0, &[])).pop().unwrap();
+    assert_eq!((&*last.release, last.finished), ("a/app", false));
+    assert_near(last.start, 5.05, 0.05);
 }

@@ -138,3 +138,15 @@ fn a_moment_may_count_from_one_that_is_declared_after_it() {
     run.object(3.0, map("map", json!({"v": 2}))).object(5.0, map("map", json!({"v": 1})));
     assert_says(&run.check(latency(&["start"], 5.0)), Pass, "came 3 s after");
 }
+
+#[test]
+fn a_late_change_counts_although_its_object_has_gone_since() {
+    let mut run = run(Trigger::Changes("/data/v".to_owned()));
+    run.object(0.5, map("map-2", json!({"v": 1}))).object(3.0, map("map-2", json!({"v": 2})));
+    assert_says(&run.check(latency(&["start"], 5.0)), Fail, "had not come");
+    assert_says(&run.check(latency(&["start"], 18.0)), Inconclusive, "never came");
+    run.object(9.0, map("map", json!({"v": 2}))).event(10.0, Event::Deleted(map("map", json!({"v": 2}))));
+    assert_says(&run.check(latency(&["start"], 5.0)), Fail, "came 7 s after");
+    let moments: Vec<_> = run.judge().moments.into_iter().map(|moment| (moment.name, moment.at)).collect();
+    assert_eq!(moments, [("start".to_owned(), 2.0), ("end".to_owned(), 9.0)]);
+}

@@ -31,6 +31,8 @@ pub struct Run {
     pub ending: Option<Ending>,
     pub workers: u32,
     pub scrape_every: f64,
+    /// The events that the recording has.
+    pub keeps: fn(&Event) -> bool,
     end: f64,
     entries: Vec<Entry>,
     reconciles: Vec<Reconcile>,
@@ -107,6 +109,7 @@ impl Run {
             ending: Some(Ending::Completed),
             workers: 5,
             scrape_every: 0.1,
+            keeps: |_| true,
             end,
             entries: Vec::new(),
             reconciles: Vec::new(),
@@ -228,7 +231,7 @@ impl Run {
             entries.push(Entry { t, event: Event::ProcessEnded { process: "first".to_owned() } });
             entries.extend(self.scrapes("second", t + 1.0, self.end));
         }
-        entries.retain(|entry| entry.t <= self.end);
+        entries.retain(|entry| entry.t <= self.end && (self.keeps)(&entry.event));
         entries.sort_by(|a, b| a.t.total_cmp(&b.t));
         entries.extend(self.ending.clone().map(|ending| Entry { t: self.end, event: Event::End(ending) }));
         Recording { header: Header { format: 1, spec: self.spec.clone(), ..Header::default() }, entries }

@@ -65,6 +65,7 @@ fn eventually_counts_from_the_last_time_that_it_became_true() {
     assert_says(&within("blip", 5.0), Pass, "after 5 s");
     assert_says(&within("blip", 4.0), Fail, "after 5 s; the budget is 4 s");
     assert_says(&within("down", 4.0), Fail, "did not come");
+    assert_says(&within("down", 9.0), Fail, "did not come");
     assert_says(&within("down", 60.0), Inconclusive, "ended before the budget");
 }
 

@@ -17,8 +17,9 @@ use crate::recorder::Recorder;
 const WORK: Duration = Duration::from_millis(15);
 /// The rest after a probe that found the machine well, and after one that did not.
 const REST: (Duration, Duration) = (Duration::from_millis(1500), Duration::from_millis(100));
-/// Work that takes this many times as long as on an idle machine is starved.
-const SLOWDOWN: f64 = 6.0;
+/// Work that takes this many times as long as on an idle machine is starved. Three cases on two cores
+/// reach 8 while a cluster starts, and their verdicts hold.
+const SLOWDOWN: f64 = 12.0;
 /// A shorter squeeze is only another cluster starting.
 const LASTING: Seconds = 2.0;
 
