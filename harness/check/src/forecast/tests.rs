@@ -69,7 +69,7 @@ fn a_stuck_disk_comes_with_its_error_and_its_cost() {
 #[test]
 fn the_settings_of_the_release_and_its_controller_decide() {
     let helm3 = &["--feature-gates=ExternalArtifact=true,UseHelm3Defaults=true"][..];
-    let cases: [(&[&str], Value, u8); 16] = [
+    let cases: [(&[&str], Value, u8); 18] = [
         (&[], json!({}), 1),
         (&[], json!({"upgrade": {"disableWait": true}}), 0),
         (&[], json!({"install": {"disableWait": true}}), 1),
@@ -85,6 +85,8 @@ fn the_settings_of_the_release_and_its_controller_decide() {
         (&[], json!({"kubeConfig": {}}), 3),
         (&["--concurrent=$(WORKERS)"], json!({}), 3),
         (&["--watch-label-selector=key=$(SHARD)"], json!({}), 3),
+        (&["--watch-label-selector=key!=$(SHARD)"], json!({}), 3),
+        (&["--watch-label-selector=!$(KEY)"], json!({}), 3),
         (&["--watch-all-namespaces=false"], json!({}), 3),
     ];
     for (args, spec, code) in cases {
@@ -195,7 +197,7 @@ fn each_core_kind_has_its_own_rule() {
         ("Service", balancer("10.0.0.1", &["192.0.2.1"]), "pp"),
         ("Pod", having("Ready", "True", ""), "pp"),
         ("Pod", status(json!({"phase": "Succeeded"})), "pw"),
-        ("Pod", status(json!({"observedGeneration": 1, "replicas": 1, "containerStatuses": [{}]})), "ww"),
+        ("Pod", status(json!({"containerStatuses": [{}]})), "ww"),
         ("Pod", having("PodScheduled", "False", "Unschedulable"), "fw"),
         (
             "Pod",

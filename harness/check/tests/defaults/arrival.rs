@@ -1,7 +1,7 @@
 //! `converged` and `one-transition`.
 
 use serde_json::json;
-use upgauge_model::recording::Source;
+use upgauge_model::recording::{Event, Source};
 use upgauge_model::result::Verdict::{Fail, Inconclusive, Pass, Warn};
 
 use crate::run::{FAILED, Run, condition, object, release, running};
@@ -169,5 +169,19 @@ fn a_message_spells_out_three_problems_and_counts_the_rest() {
         "converged",
         Inconclusive,
         "as recorded, HelmRelease/a/b",
+    );
+}
+
+#[test]
+fn a_kind_of_the_same_name_in_another_group_hides_no_source() {
+    let mut run = with_kustomization();
+    run.object(1.0, object("example.com/v1", "GitRepository", "other", json!({})));
+    let [group, kind, resource] =
+        ["source.toolkit.fluxcd.io", "GitRepository", "gitrepositories"].map(str::to_owned);
+    expect(
+        run.event(0.1, Event::Watching { group, kind, resource }),
+        "converged",
+        Fail,
+        "and not at main@sha1:b",
     );
 }

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 use upgauge_model::check::HoldMeasure::{self, DutyCycle, Longest, Occupancy, Span, Total};
-use upgauge_model::check::{Bounds, HoldRule, Rule, Window};
-use upgauge_model::recording::Source;
+use upgauge_model::check::{Bounds, CountRule, Counted, HoldRule, Rule, Window};
+use upgauge_model::recording::{Event, Source};
 use upgauge_model::result::Verdict::{Fail, Inconclusive, Pass};
 
 use crate::run::*;
@@ -242,4 +242,38 @@ fn a_timeout_projects_whole_and_an_open_action_as_far_as_it_got() {
         assert_near(projection.seconds, seconds, 0.1);
         assert_eq!(projection.error, 0.0);
     }
+}
+
+#[test]
+fn a_hold_explains_a_worker_only_near_its_own_time() {
+    let with_stray_worker = |start: f64, seconds: f64| {
+        let mut run = Run::new(41.0, &["app", "idle"]);
+        // It checks its cache for a second after its last line.
+        run.reconcile("app", 30.0, 1.3, &[(0.03, &running("upgrade", 10.0)), (0.3, IN_SYNC)]).uncounted();
+        run.reconcile("idle", start, seconds, &[]).uncounted().check(hold("app", Total, at_most(5.0)))
+    };
+    assert_says(&with_stray_worker(2.0, 0.0), Pass, "in 1 hold");
+    for start in [2.0, 27.0, 33.0] {
+        assert_says(&with_stray_worker(start, 0.5), Inconclusive, "disagree");
+    }
+}
+
+#[test]
+fn a_release_belongs_to_the_controller_that_held_it_last() {
+    let mut run = Run::new(41.0, &["app"]);
+    run.kill(10.0).upgrade("app", 2.0, 0.3).upgrade("app", 12.0, 0.3).moment(20.0, "late");
+    run.window.since = Some("late".to_owned());
+    let what = Counted::Actions {
+        releases: select("HelmRelease", "app"),
+        actions: Vec::new(),
+        outcomes: Vec::new(),
+    };
+    run.add_check("idle", Rule::Count(CountRule { what, per: None, bounds: at_most(0.0) }));
+    let mut recording = run.with_gap(Source::Logs { process: "second".to_owned() }, 25.0, 30.0).recording();
+    for entry in &mut recording.entries {
+        if let Event::ProcessStarted { process, controller } = &mut entry.event {
+            controller.clone_from(process);
+        }
+    }
+    assert_says(&upgauge_check::judge(&recording).checks[0], Inconclusive, "gap");
 }

@@ -211,3 +211,25 @@ fn a_release_that_waits_for_a_dependency_is_not_taken_for_a_silent_download() {
     assert_eq!((&*last.release, last.finished), ("a/app", false));
     assert_near(last.start, 5.05, 0.05);
 }
+
+#[test]
+fn a_hold_whose_end_is_not_logged_ends_with_its_count_or_before_the_next() {
+    let line = [(0.03, &*running("upgrade", 10.0))];
+    let mut run = Run::new(20.0, &["app"]);
+    let holds = checked(run.reconcile("app", 2.0, 3.0, &line));
+    assert_eq!(
+        holds.iter().map(|hold| (hold.seconds, hold.action)).collect::<Vec<_>>(),
+        [(3.0, Some(Upgrade))]
+    );
+    run.reconcile("app", 6.0, 1.0, &line).uncounted().reconcile("app", 8.0, 60.0, &line);
+    assert_eq!(checked(&run).iter().map(|hold| hold.finished).collect::<Vec<_>>(), [true, true, false]);
+}
+
+#[test]
+fn the_sign_of_an_earlier_hold_is_not_the_start_of_an_open_one() {
+    for (seconds, sign) in [(0.01, 2.1), (1.0, 2.5)] {
+        let mut run = Run::new(20.0, &["app"]);
+        run.reconcile("app", 2.0, seconds, &[(0.001, "Source not ready")]).object(sign, preparing("app"));
+        assert_near(checked(run.upgrade("app", 8.0, 60.0))[1].start, 8.0, 0.05);
+    }
+}

@@ -56,6 +56,12 @@ fn a_hold_that_was_under_way_at_the_last_scrape_goes_first() {
 }
 
 #[test]
+fn a_silent_hold_is_moved_only_as_far_as_out_of_the_one_before() {
+    let holds = checked(sparse().upgrade("app", 6.0, 7.0).reconcile("app", 13.5, 0.01, &[]));
+    assert_near(holds[1].start, holds[0].end(), 1e-6);
+}
+
+#[test]
 fn a_counted_hold_does_not_take_the_lines_of_one_that_it_cannot_be() {
     // The second began to log before the scrape, and went on after it.
     let lines = [(0.03, &*running("upgrade", 10.0)), (0.5, IN_SYNC)];
