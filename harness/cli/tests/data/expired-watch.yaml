@@ -22,7 +22,7 @@ steps:
   - apply: {create: {apiVersion: example.com/v1, kind: Widget, metadata: {name: one}, spec: {size: 1}}}
   - apply: {patch: CustomResourceDefinition/widgets.example.com, merge: {spec: {names: {shortNames: [wg]}}}}
     as: changed
-  # The API server lets the old cache's watches run on for 5 s.
+  # The API server ends the old cache's watches a second later.
   - soak: 10m
   - apply: {patch: Widget/default/one, merge: {spec: {size: 2}}}
     as: relisted
