@@ -4,7 +4,7 @@
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::docker;
 use crate::{Error, LOGS, io, write};
@@ -16,6 +16,8 @@ pub(super) const SERVER_LABEL: &str = "upgauge.cluster";
 
 /// In the cluster's folder: the cluster's name. It is locked while a container is being created.
 const NAME_FILE: &str = "kind-cluster";
+const REMOVAL_DEADLINE: Duration = Duration::from_secs(30);
+const POLL: Duration = Duration::from_millis(100);
 const LOG_LINES: &str = "--lines=1000";
 const LOGS_DEADLINE: Duration = Duration::from_secs(30);
 
@@ -52,15 +54,21 @@ pub async fn remove(dir: &Path) -> Result<(), Error> {
     let file = File::open(dir.join(NAME_FILE)).map_err(io("open the cluster's name"))?;
     let _ = tokio::task::spawn_blocking(move || file.lock()).await;
     for label in [NODE_LABEL, SERVER_LABEL] {
-        for id in docker::labelled(label, &name).await? {
-            if let Err(error) = docker::run(&["rm", "--force", "--volumes", &id]).await {
-                // Somebody else may have been removing it, which `wait` sees through to the end.
-                let _ = docker::run(&["wait", &id]).await;
-                if docker::labelled(label, &name).await?.contains(&id) {
-                    return Err(error);
-                }
-            }
+        remove_labelled(label, &name).await?;
+    }
+    Ok(())
+}
+
+/// Goes by the list alone. The engine lists a container before it has finished creating it, and a forced
+/// removal of that one succeeds and does nothing. One that somebody else is removing gives an error, and goes.
+async fn remove_labelled(label: &str, name: &str) -> Result<(), Error> {
+    let began = Instant::now();
+    while let Some(id) = docker::labelled(label, name).await?.pop() {
+        let removed = docker::run(&["rm", "--force", "--volumes", &id]).await;
+        if began.elapsed() > REMOVAL_DEADLINE && docker::labelled(label, name).await?.contains(&id) {
+            return Err(removed.err().unwrap_or(Error::Other(format!("the container {id} does not go"))));
         }
+        tokio::time::sleep(POLL).await;
     }
     Ok(())
 }
