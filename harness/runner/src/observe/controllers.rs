@@ -113,7 +113,7 @@ impl Process<'_> {
             while let Some(line) = lines.try_next().await? {
                 let Some(line) = self.parse(&line) else { continue };
                 read_until = line.at;
-                self.recorder.record(Event::Log(line));
+                self.recorder.log(line);
                 if self.recorder.now() - read_until.max(since) > LATE_LINE {
                     let reason = "a line came late, or its clock is behind this machine's".to_owned();
                     self.recorder.record(Event::Gap { source: source.clone(), from: read_until, reason });

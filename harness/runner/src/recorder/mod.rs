@@ -2,7 +2,7 @@
 
 mod redact;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
@@ -15,7 +15,7 @@ use upgauge_api::{Change, Objects, Resource};
 use upgauge_model::Seconds;
 use upgauge_model::component::Component;
 use upgauge_model::object::{Key, text};
-use upgauge_model::recording::{Ending, Entry, Event, Header, Source};
+use upgauge_model::recording::{Ending, Entry, Event, Header, LogLine, Source};
 
 use self::redact::Redactor;
 
@@ -40,6 +40,8 @@ pub struct Seen {
     versions: BTreeMap<(String, String), u64>,
     /// Busy and all workers at the last scrape, by pod name.
     pub workers: BTreeMap<String, (u32, u32)>,
+    /// The releases, as `namespace/name`, whose last log line is that a Helm action has begun.
+    pub announced: BTreeSet<String>,
 }
 
 struct Journal {
@@ -196,6 +198,15 @@ impl Recorder {
     pub fn regain(&self, source: &Source) {
         let gaps: Vec<_> = lock(&self.journal).lost.extract_if(.., |(known, ..)| known == source).collect();
         gaps.into_iter().for_each(|(source, from, reason)| self.record(Event::Gap { source, from, reason }));
+    }
+
+    pub fn log(&self, line: LogLine) {
+        let (release, announces) = (line.release.clone(), line.message.starts_with("running '"));
+        self.record(Event::Log(line));
+        self.seen.send_if_modified(|seen| match announces {
+            true => seen.announced.insert(release),
+            false => seen.announced.remove(&release),
+        });
     }
 
     pub fn set_workers(&self, pod: &str, workers: Option<(u32, u32)>) {

@@ -3,10 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
 use tokio::sync::watch;
 use upgauge_model::Seconds;
-use upgauge_model::object::text;
 
 use super::Error;
 use super::waiting::acting;
@@ -41,10 +39,7 @@ impl Narration {
         let seen = self.recorder.subscribe();
         loop {
             tokio::time::sleep(Duration::from_secs(1)).await;
-            let name = |release: &Arc<Value>| {
-                format!("{}/{}", text(release, "/metadata/namespace"), text(release, "/metadata/name"))
-            };
-            let mut holders: Vec<String> = acting(&seen.borrow()).map(name).collect();
+            let mut holders: Vec<String> = acting(&seen.borrow()).collect();
             if holders.len() > NAMED {
                 let more = holders.split_off(NAMED).len();
                 holders.push(format!("{more} more"));

@@ -75,7 +75,11 @@ impl Stage<'_> {
         observed.map_err(|_| {
             Error::Step(format!("at the end, still waiting for {}", *self.waiting_for.borrow()))
         })?;
-        let idle = |seen: &Seen| busy(seen) as usize <= acting(seen).count();
+        // An action shows in its release's status first, and counts only once it is in the log.
+        let idle = |seen: &Seen| {
+            busy(seen) as usize <= acting(seen).count()
+                && acting(seen).all(|name| seen.announced.contains(&name))
+        };
         let mut seen = self.recorder.subscribe();
         let _ = tokio::time::timeout(SETTLE_DEADLINE, seen.wait_for(idle)).await;
         Ok(())
@@ -105,7 +109,8 @@ fn busy(seen: &Seen) -> u32 {
     seen.workers.values().map(|(busy, _)| busy).sum()
 }
 
-/// The releases that say that a Helm action is under way.
-pub fn acting(seen: &Seen) -> impl Iterator<Item = &Arc<Value>> {
-    seen.objects.all(&HELM_RELEASE).filter(|release| is_acting(release))
+/// The releases, as `namespace/name`, that say that a Helm action is under way.
+pub fn acting(seen: &Seen) -> impl Iterator<Item = String> {
+    let releases = seen.objects.all(&HELM_RELEASE).filter(|release| is_acting(release));
+    releases.map(|it| format!("{}/{}", text(it, "/metadata/namespace"), text(it, "/metadata/name")))
 }
