@@ -85,10 +85,11 @@ cases:
   - name: more-workers
     description: With a sixth worker, five stuck disks leave room. A longer timeout changes little.
     with: {workers: 6, disks: 5, timeout: 30m}
+    timeScale: 30
   - name: four-stuck
     description: Four stuck disks leave one of five workers free.
-    # An upgrade's own work is not scaled. At 60, a busy machine would add a point or two to the duty cycle.
-    timeScale: 30
+    # An upgrade's own work is not scaled. At 30, a busy machine moves the duty cycle by up to three points.
+    timeScale: 15
   - name: five-stuck
     description: Five stuck disks starve their own tenant, and another whose disks share the shard.
     with: {disks: 5}
