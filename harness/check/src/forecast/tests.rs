@@ -263,6 +263,11 @@ fn each_kind_of_rollout_has_its_own_counts() {
 }
 
 #[test]
+fn a_pod_that_has_not_started_is_waited_for() {
+    assert_eq!(waits_for("v1", "Pod", json!({"status": {"phase": "Pending"}}), json!({})), "ww");
+}
+
+#[test]
 fn an_expression_for_another_kind_or_group_excuses_nothing() {
     for (field, other) in [("kind", "DataSource"), ("apiVersion", "example.com/v1")] {
         assert_eq!(one(&[], release("a", expression(field, other)), stuck()).exit(), Exit::Failed);

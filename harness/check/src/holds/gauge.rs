@@ -79,3 +79,23 @@ pub fn disagreements(process: &Process, until: Seconds, holds: &[Placed]) -> Vec
     }
     found
 }
+
+#[cfg(test)]
+mod tests {
+    use upgauge_model::recording::Scrape;
+
+    use super::*;
+
+    #[test]
+    fn a_hold_must_show_only_well_inside_its_bounds_and_may_a_little_outside_them() {
+        let (starts, ends) = (Interval::new(1.0, 2.0), Interval::new(3.0, 4.0));
+        let (release, lines) = (String::new(), Vec::new());
+        let holds = [Placed { release, start: 1.5, seconds: 2.0, finished: true, starts, ends, lines }];
+        let scrape = Scrape::default();
+        let scrapes = [0.9, 0.97, 2.02, 2.1, 2.9, 2.98, 4.03, 4.1].map(|t| (Interval::new(t, t), &scrape));
+        let process =
+            Process { controller: "", started: 0.0, ended: None, scrapes: scrapes.into(), logs: Vec::new() };
+        let bounds: Vec<_> = readings(&process, &holds).iter().map(|it| (it.least, it.most)).collect();
+        assert_eq!(bounds, [(0, 0), (0, 1), (0, 1), (1, 1), (1, 1), (0, 1), (0, 1), (0, 0)]);
+    }
+}

@@ -43,3 +43,27 @@ pub fn separate(holds: &mut [Placed]) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The starts of a hold of 2 s from 1 s, and of one of 0.5 s after it.
+    fn separated(first_ends: (Seconds, Seconds), second_start: Seconds, finished: bool) -> [Seconds; 2] {
+        let hold = |start, seconds, (earliest, latest), finished| {
+            let (starts, ends) = (Interval::new(start, start), Interval::new(earliest, latest));
+            Placed { release: String::new(), start, seconds, finished, starts, ends, lines: Vec::new() }
+        };
+        let mut holds = [hold(1.0, 2.0, first_ends, true), hold(second_start, 0.5, (2.0, 6.0), finished)];
+        separate(&mut holds);
+        holds.map(|hold| hold.start)
+    }
+
+    #[test]
+    fn the_earlier_hold_gives_way_first_and_one_that_is_clear_or_open_stays() {
+        assert_eq!(separated((2.0, 4.0), 2.5, true), [0.5, 2.5]);
+        assert_eq!(separated((3.0, 3.0), 2.5, true), [1.0, 3.0]);
+        assert_eq!(separated((2.0, 4.0), 5.0, true), [1.0, 5.0]);
+        assert_eq!(separated((3.0, 3.0), 2.5, false), [1.0, 2.5]);
+    }
+}

@@ -6,7 +6,7 @@ use upgauge_model::recording::Source;
 use upgauge_model::result::Verdict::{Fail, Inconclusive, Pass, Warn};
 
 use crate::run::{FAILED, IN_SYNC, Run, running};
-use crate::upgrade::{begun, clean, expect, failed, kustomization, ready, with};
+use crate::upgrade::{begun, clean, expect, failed, kustomization, ready, with, write};
 
 #[test]
 fn a_rollback_or_an_uninstall_fails_although_the_release_ends_ready() {
@@ -78,7 +78,20 @@ fn a_wait_of_over_a_minute_fails_and_the_minute_is_scaled() {
     expect(&run, "workers-available", Pass, "touches the cluster");
     expect(&run, "converged", Pass, "");
     run.spec.time_scale = 6.0;
-    assert_eq!(expect(&run, "workers-available", Fail, "a/canary waited").budget, Some(10.0));
+    let result = expect(&run, "workers-available", Fail, "a/canary waited");
+    // It has been due since it was made, so it waited through both of web's holds.
+    assert_eq!(
+        (result.measured.map(f64::round), result.budget, &*result.unit),
+        (Some(32.0), Some(10.0), "s")
+    );
+    assert_eq!(result.window.map(|(start, _)| start), Some(10.0));
+}
+
+#[test]
+fn a_canary_excuses_no_other_object_s_storm() {
+    let mut run = canary_waits(1.0);
+    (0..40).for_each(|n| write(&mut run, 101.0 + f64::from(n) / 5.0, "operator", "configmaps", "it"));
+    expect(&run, "quiet-afterwards", Warn, "took 40 writes");
 }
 
 #[test]
@@ -101,6 +114,13 @@ fn neither_a_second_failure_nor_an_unlock_is_a_recovery() {
 #[test]
 fn a_timeout_that_began_before_the_upgrade_only_warns() {
     expect(begun().time_out("web", 5.0, 10.0), "workers-available", Warn, "until its timeout");
+    let at_its_start = [(0.5, &*running("upgrade", 10.0)), (10.6, FAILED)];
+    expect(
+        begun().reconcile("web", 9.5, 10.7, &at_its_start),
+        "workers-available",
+        Fail,
+        "until its timeout",
+    );
 }
 
 #[test]

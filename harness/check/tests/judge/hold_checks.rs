@@ -104,7 +104,15 @@ fn a_hold_counts_for_its_part_inside_the_window() {
     assert_near(run.check(hold("app", Total, at_most(5.0))).measured.unwrap(), 4.5, 0.03);
     assert_says(&run.check(hold("app", DutyCycle, at_most(99.0))), Inconclusive, "takes two attempts");
     run.window.until = Some("never".to_owned());
-    assert_says(&run.check(hold("app", Total, at_most(5.0))), Inconclusive, "the moment never never came");
+    let unmeasured = run.check(hold("app", Total, at_most(5.0)));
+    assert_says(&unmeasured, Inconclusive, "the moment never never came");
+    assert_eq!(unmeasured.name, "it");
+}
+
+#[test]
+fn a_result_has_its_limits_and_its_unit() {
+    let result = two_timeouts().check(hold("app", DutyCycle, Bounds { min: Some(1.0), max: Some(2.0) }));
+    assert_eq!((result.minimum, result.budget, &*result.unit), (Some(1.0), Some(2.0), "%"));
 }
 
 #[test]

@@ -112,3 +112,21 @@ fn a_series_that_started_again_is_noticed_by_any_one_sign() {
         assert_near(total, 1.0 + f64::from(holds) * each, 1e-9);
     }
 }
+
+#[test]
+fn a_line_s_time_may_be_a_little_off() {
+    let whole = [(0.001, &*running("upgrade", 10.0)), (0.999, IN_SYNC)];
+    assert_holds(sparse().reconcile("app", 2.0, 1.0, &whole), &[(Some(Upgrade), 1.0)]);
+    // Its first line is too near the scrape to show that it was under way then.
+    let lines = [(0.005, &*running("upgrade", 20.0)), (9.99, IN_SYNC)];
+    assert_holds(
+        sparse().reconcile("app", 7.98, 0.01, &[]).reconcile("app", 7.991, 10.0, &lines),
+        &[(None, 0.01), (Some(Upgrade), 10.0)],
+    );
+}
+
+#[test]
+fn with_no_sign_a_hold_is_centred_on_its_lines() {
+    let lines = [(1.0, &*running("upgrade", 10.0)), (2.0, IN_SYNC)];
+    assert_near(checked(sparse().reconcile("app", 2.0, 3.0, &lines))[0].start, 2.0, 1e-6);
+}
