@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::BufReader;
+use std::mem::ManuallyDrop;
 use std::path::Path;
 
 use upgauge_model::recording::{self, Recording};
@@ -13,7 +14,7 @@ use crate::failure::Failure;
 
 /// It changes nothing in the folder.
 pub fn run(case_dir: &Path, json: bool) -> Result<Exit, Failure> {
-    let result = judge(case_dir)?;
+    let result = judge_before_exit(case_dir)?;
     if json {
         console::print(&serde_json::to_string_pretty(&result).map_err(Failure::broke)?);
     } else {
@@ -28,10 +29,18 @@ pub fn exit(result: &CaseResult) -> Exit {
 }
 
 pub fn judge(case_dir: &Path) -> Result<CaseResult, Failure> {
+    Ok(upgauge_check::judge(&read(case_dir)?))
+}
+
+/// Leaves the recording in memory: freeing it piece by piece would take a good part of the command's time.
+pub fn judge_before_exit(case_dir: &Path) -> Result<CaseResult, Failure> {
+    Ok(upgauge_check::judge(&ManuallyDrop::new(read(case_dir)?)))
+}
+
+fn read(case_dir: &Path) -> Result<Recording, Failure> {
     let path = if case_dir.is_file() { case_dir.to_owned() } else { case_dir.join(recording::FILE) };
     let recording = File::open(&path)
         .map_err(recording::Error::from)
         .and_then(|file| Recording::read(BufReader::new(file)));
-    let recording = recording.map_err(|error| Failure::input(format!("{}: {error}", path.display())))?;
-    Ok(upgauge_check::judge(&recording))
+    recording.map_err(|error| Failure::input(format!("{}: {error}", path.display())))
 }

@@ -23,7 +23,7 @@ pub struct Arguments {
 /// It ends as `upgauge check` does, so that writing the page of a failed case never reads as a pass.
 pub fn run(arguments: &Arguments) -> Result<Exit, Failure> {
     let given = &arguments.case_dir;
-    let result = check::judge(given)?;
+    let result = check::judge_before_exit(given)?;
     let beside = if given.is_file() { given.with_file_name(FILE) } else { given.join(FILE) };
     let out = arguments.out.as_deref().unwrap_or(&beside);
     let shown = format::plain(&out.display().to_string());

@@ -1,5 +1,6 @@
 //! The command's side of one case: starts its supervisor, relays its progress, and judges its recording.
 
+use std::panic::catch_unwind;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
@@ -35,13 +36,18 @@ struct Supervised {
 /// Gives nothing if the run is interrupted before the case's turn has come.
 pub async fn run(
     upgauge: &Path,
-    order: &Order,
-    stored: &Stored,
+    order: Order,
+    stored: Stored,
     setup_retries: u32,
     board: &Board,
     mut interrupted: watch::Receiver<bool>,
 ) -> Result<Option<Finished>, Failure> {
-    let (out, spec) = (&order.job.out, &order.job.plan.spec);
+    let (out, spec) = (&order.job.out.clone(), &order.job.plan.spec);
+    let name = format!("{}/{}", spec.scenario, spec.case);
+    // A large plan takes ten times as much memory as its text, and judging needs that room.
+    let order_line = serde_json::to_string(&order).map_err(Failure::broke)? + "\n";
+    drop(order);
+    let mut stored = Some(stored);
     let mut retries = 0;
     loop {
         let slot = tokio::select! {
@@ -49,14 +55,15 @@ pub async fn run(
             _ = interrupted.wait_for(|interrupted| *interrupted) => return Ok(None),
             slot = StartSlot::take() => slot?,
         };
-        if retries == 0 {
-            write_json(&out.join(inputs::FILE), stored)?;
+        if let Some(stored) = stored.take() {
+            write_json(&out.join(inputs::FILE), &stored)?;
         }
-        let mut line = board.add(&format!("{}/{}", spec.scenario, spec.case));
+        let mut line = board.add(&name);
         let Supervised { started, kept } =
-            supervise(upgauge, order, &mut line, slot, &mut interrupted).await?;
-        let folder = out.clone();
-        let result = tokio::task::spawn_blocking(move || judge(&folder)).await.map_err(Failure::broke)?;
+            supervise(upgauge, &order_line, out, &mut line, slot, &mut interrupted).await?;
+        // On this thread, cases are judged one at a time, and in the memory that their plans have left.
+        let result =
+            catch_unwind(|| judge(out)).map_err(|_| Failure::broke(format!("{name}: judging it failed")))?;
         let result = result.map_err(|failure| Failure { exit: result::Exit::Broke, ..failure })?;
         match &result.ending {
             Some(Ending::Broke(why)) if !started && retries < setup_retries => {
@@ -81,7 +88,8 @@ fn set_aside(out: &Path, attempt: u32) -> std::io::Result<()> {
 
 async fn supervise(
     upgauge: &Path,
-    order: &Order,
+    order_line: &str,
+    out: &Path,
     line: &mut Line<'_>,
     slot: StartSlot,
     interrupted: &mut watch::Receiver<bool>,
@@ -101,7 +109,6 @@ async fn supervise(
     else {
         unreachable!("all three are piped");
     };
-    let order_line = serde_json::to_string(order).map_err(Failure::broke)? + "\n";
     input.write_all(order_line.as_bytes()).await.map_err(Failure::io("hand the case to its supervisor"))?;
     let mut input = Some(input);
     let (mut output, mut errors) = (BufReader::new(output).lines(), BufReader::new(errors).lines());
@@ -125,10 +132,7 @@ async fn supervise(
     }
     let status = child.wait().await.map_err(Failure::io("wait for a supervisor"))?;
     if !status.success() {
-        return Err(Failure::broke(format!(
-            "{}: its supervisor ended with {status}",
-            order.job.out.display()
-        )));
+        return Err(Failure::broke(format!("{}: its supervisor ended with {status}", out.display())));
     }
     Ok(supervised)
 }

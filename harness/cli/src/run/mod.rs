@@ -122,7 +122,7 @@ async fn run_all(
     };
     let run_one = async |(job, stored): (Job, Stored)| {
         let order = Order { job, keep: execution.keep };
-        case::run(upgauge, &order, &stored, execution.setup_retries, &board, interrupted.clone())
+        case::run(upgauge, order, stored, execution.setup_retries, &board, interrupted.clone())
             .await
             .transpose()
     };
