@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::Seconds;
 use crate::object::{Key, condition, text};
 
 pub const HELM_GROUP: &str = "helm.toolkit.fluxcd.io";
@@ -16,6 +17,16 @@ pub const FORCE_AT: &str = "reconcile.fluxcd.io/forceAt";
 
 /// Flux names a chart's version after this many digits of its artifact's digest.
 pub const VERSION_DIGITS: usize = 12;
+
+/// What helm-controller takes for a timeout, and for a retry interval, that is not set.
+pub const HELM_DEFAULT: Seconds = 300.0;
+/// The default of `--requeue-dependency`.
+pub const REQUEUE_DEPENDENCY: Seconds = 30.0;
+
+/// The Helm action that a line of helm-controller's log announces, and its timeout.
+pub fn announcement(message: &str) -> Option<(&str, &str)> {
+    message.strip_prefix("running '")?.split_once("' action with timeout of ")
+}
 
 /// Whether the release says that a Helm action is under way.
 pub fn is_acting(release: &Value) -> bool {

@@ -1,7 +1,7 @@
 //! `--time-scale`: Flux's timeouts and retry intervals.
 
 use serde_json::Value;
-use upgauge_model::flux::{HELM_GROUP, KUSTOMIZE_GROUP};
+use upgauge_model::flux::{HELM_DEFAULT, HELM_GROUP, KUSTOMIZE_GROUP};
 use upgauge_model::object::{Key, group, text};
 use upgauge_model::plan::{Assumption, Topic};
 use upgauge_model::{Seconds, duration};
@@ -10,8 +10,6 @@ use crate::Error;
 
 /// Flux polls every 5 s at any scale.
 const SHORTEST_TIMEOUT: Seconds = 10.0;
-/// What helm-controller takes for a timeout, and for a retry interval, that is not set.
-const HELM_DEFAULT: Seconds = 300.0;
 
 struct Time {
     pointer: String,

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
+use upgauge_model::flux::REQUEUE_DEPENDENCY;
 use upgauge_model::plan::{Artifact, Files, FluxSetup, Guard, Serve};
 
 use crate::chart::{self, Loader};
@@ -56,7 +57,7 @@ pub fn draft(
         let serve = Serve { version, changed, artifacts: charts.clone(), objects, ..Serve::default() };
         Side { serve, rendered: vec![release.clone()], charts }
     };
-    let flux = FluxSetup { requeue_dependency: crate::steps::REQUEUE_DEPENDENCY, ..FluxSetup::default() };
+    let flux = FluxSetup { requeue_dependency: REQUEUE_DEPENDENCY, ..FluxSetup::default() };
     let sides = [side(snapshots[0], old, true), side(snapshots[1], new, changed)];
     Ok(Draft { sides, flux, guard: Guard::default(), prerequisites })
 }

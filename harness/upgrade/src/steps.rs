@@ -13,8 +13,6 @@ use upgauge_model::{Seconds, duration};
 use crate::repository::Snapshot;
 use crate::{Draft, Error, Request, Subject, objects, scale, single};
 
-/// Flux's default.
-pub const REQUEUE_DEPENDENCY: Seconds = 30.0;
 const CANARY_NAMESPACE: &str = "upgauge-canary";
 /// For a step that only writes, and for what no time scale shortens.
 const MARGIN: Seconds = 180.0;

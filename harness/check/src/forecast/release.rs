@@ -1,10 +1,10 @@
 //! What one release's next upgrade would wait for, and for how long.
 
 use serde_json::Value;
-use upgauge_model::flux::{inventory_key, is_acting};
+use upgauge_model::duration;
+use upgauge_model::flux::{HELM_DEFAULT, inventory_key, is_acting};
 use upgauge_model::forecast::{Obstacle, Outlook, Release};
 use upgauge_model::object::{self, Key, text};
-use upgauge_model::{Seconds, duration};
 
 use super::Objects;
 use super::controller::Controller;
@@ -12,9 +12,6 @@ use super::waiter::{Status, Waiter};
 use crate::diagnosis::present_symptom;
 use crate::history::release::name;
 use crate::rules::plural;
-
-/// Flux's default for both the timeout and the retry interval.
-const FIVE_MINUTES: Seconds = 300.0;
 
 /// The release, if something is in its way, and all that could not be found out about it.
 pub fn examine(state: &Value, controller: &Controller, objects: &Objects) -> (Option<Release>, Vec<String>) {
@@ -41,7 +38,7 @@ pub fn examine(state: &Value, controller: &Controller, objects: &Objects) -> (Op
         let given = pointers.iter().find_map(|pointer| state.pointer(pointer)?.as_str());
         let parsed =
             given.and_then(|it| duration::parse(it).map_err(|why| doubts.push(why.to_string())).ok());
-        parsed.unwrap_or(FIVE_MINUTES)
+        parsed.unwrap_or(HELM_DEFAULT)
     };
     let timeout = time(&["/spec/upgrade/timeout", "/spec/timeout"]);
     let interval =

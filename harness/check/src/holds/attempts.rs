@@ -3,6 +3,7 @@
 use serde_json::Value;
 use upgauge_model::Seconds;
 use upgauge_model::check::{HelmAction, Outcome};
+use upgauge_model::flux::HELM_DEFAULT;
 use upgauge_model::object;
 use upgauge_model::recording::LogLine;
 use upgauge_model::result::Attempt;
@@ -13,7 +14,6 @@ use super::signs::LAG;
 use crate::history::{Timeline, release};
 use crate::interval::Interval;
 
-const DEFAULT_TIMEOUT: Seconds = 300.0;
 /// A client gives up slightly early when its next request could not be made before the deadline.
 const WHOLE_TIMEOUT: f64 = 0.99;
 
@@ -72,7 +72,7 @@ fn uninstalls(hold: &Placed, state: Option<&Value>) -> bool {
 
 fn uninstall_timeout(release: &Value) -> Seconds {
     let given = |pointer| lines::go_duration(object::text(release, pointer));
-    given("/spec/uninstall/timeout").or_else(|| given("/spec/timeout")).unwrap_or(DEFAULT_TIMEOUT)
+    given("/spec/uninstall/timeout").or_else(|| given("/spec/timeout")).unwrap_or(HELM_DEFAULT)
 }
 
 /// Whether the action succeeded, by the release's conditions. A remediation's end is not logged.

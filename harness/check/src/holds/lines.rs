@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use upgauge_model::Seconds;
 use upgauge_model::check::HelmAction;
+use upgauge_model::flux;
 use upgauge_model::recording::LogLine;
 
 use crate::interval::Interval;
@@ -71,7 +72,7 @@ pub fn announced(line: &LogLine) -> Option<(HelmAction, Option<Seconds>)> {
     if line.message.ends_with("running uninstall for current release") {
         return Some((HelmAction::Uninstall, None));
     }
-    let (name, timeout) = line.message.strip_prefix("running '")?.split_once("' action with timeout of ")?;
+    let (name, timeout) = flux::announcement(&line.message)?;
     let action = match name {
         "install" => HelmAction::Install,
         "upgrade" => HelmAction::Upgrade,

@@ -2,12 +2,11 @@
 
 use super::reader::{Reader, all};
 use super::{fields, grammar, scalar, time};
-use crate::Seconds;
+use crate::flux::REQUEUE_DEPENDENCY;
 use crate::plan::{FluxSetup, Shard};
 use crate::problem::Read;
 use crate::yaml::Node;
 
-const REQUEUE_DEPENDENCY: Seconds = 30.0;
 const CONTROLLERS: &[&str] = &["helm-controller", "source-controller", "kustomize-controller"];
 
 pub fn defaults(r: &Reader) -> FluxSetup {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::fields::Fields;
 use super::reader::{Reader, all};
 use super::{files, placeholder, scalar, time};
-use crate::flux::{HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP};
+use crate::flux::{HELM_DEFAULT, HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP};
 use crate::plan::{Artifact, Content};
 use crate::problem::{Location, Read};
 use crate::selector::Selector;
@@ -21,8 +21,6 @@ const REMOVED: [(&str, &[&str], &str); 5] = [
     ("notification.toolkit.fluxcd.io", &["v1alpha1", "v1beta1"], "v1beta3 (v1 for a Receiver)"),
 ];
 
-/// What helm-controller takes for a timeout, and for a retry interval, that is not set.
-const FLUX_DEFAULT: Seconds = 300.0;
 /// Reconciling more often than this would only load the machine.
 const SHORTEST_INTERVAL: Seconds = 1.0;
 
@@ -129,12 +127,12 @@ fn scaled(r: &Reader, node: &Node, target: &Selector, whole: bool) -> Read<Value
     let mut changes = all(times.iter().filter_map(literal))?;
     let unset = |path| node.pointer(path).map_or(whole, Node::is_null);
     if release && unset("/spec/timeout") {
-        changes.push(("/spec/timeout", time::scale_above(r, node, FLUX_DEFAULT, time::DEFAULT_TIMEOUT)));
+        changes.push(("/spec/timeout", time::scale_above(r, node, HELM_DEFAULT, time::DEFAULT_TIMEOUT)));
     }
     for path in ["/spec/install/strategy/retryInterval", "/spec/upgrade/strategy/retryInterval"] {
         let strategy = node.pointer(&path.replace("retryInterval", "name")).and_then(Node::text);
         if release && strategy == Some("RetryOnFailure") && unset(path) {
-            changes.push((path, FLUX_DEFAULT / r.scale));
+            changes.push((path, HELM_DEFAULT / r.scale));
         }
     }
     let mut value = node.to_json()?;

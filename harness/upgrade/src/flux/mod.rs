@@ -3,6 +3,7 @@
 //! In the cluster, Flux renders the repository itself. It is also rendered here, to learn beforehand what it
 //! needs, how its Flux is set up and whether anything differs between the refs.
 
+mod charts;
 mod generator;
 mod hosting;
 pub mod migrate;
@@ -42,7 +43,7 @@ pub fn draft(
         context.assume(format!("{removed}, which Flux no longer serves, is read as {served}"));
     }
     let mut new = Walk::run(context, snapshots[1], &dir, flux)?;
-    let (flux, own) = setup::read(context, &old);
+    let (mut flux, own) = setup::read(context, &old);
     if setup::own_flags(&new) != own {
         context.assume("the new ref changes Flux's own flags or version, which is not tested".to_owned());
     }
@@ -70,7 +71,6 @@ pub fn draft(
     hosting.finish(&mut old_side.serve, &mut new_side.serve)?;
     let builds = |walk: &Walk| walk.units.iter().map(|unit| unit.error.is_none()).collect::<Vec<bool>>();
     new_side.serve.changed = differ(context, &old_side, &new_side) || builds(&old) != builds(&new);
-    let mut flux = flux;
     if !guard.generated.is_empty() {
         flux.args
             .entry("kustomize-controller".into())

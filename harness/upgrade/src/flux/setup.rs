@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use upgauge_model::flux::SHARD_LABEL;
+use upgauge_model::flux::{REQUEUE_DEPENDENCY, SHARD_LABEL};
 use upgauge_model::object::{items, label, text};
 use upgauge_model::plan::{Content, Files, FluxSetup, Shard};
 use upgauge_model::selector::glob;
 use upgauge_model::{duration, yaml};
 
 use super::walk::Walk;
-use crate::steps::REQUEUE_DEPENDENCY;
 use crate::{Context, objects};
 
 const CONTROLLERS: [&str; 3] = ["helm-controller", "kustomize-controller", "source-controller"];

@@ -1,0 +1,114 @@
+//! Finds each release's chart in the sources of one ref.
+
+use serde_json::Value;
+use upgauge_model::object::{Key, items, text};
+use upgauge_model::plan::{Artifact, Files};
+
+use super::sources::{Held, Sources};
+use super::walk::Walk;
+use crate::chart::{self, Loader};
+use crate::repository::{below, join};
+use crate::{Context, Error, archive, guard, objects};
+
+impl Walk {
+    /// Each release's chart. Dependencies are put into the source too, so that Flux has none to fetch.
+    pub fn charts(&mut self, context: &mut Context) -> Result<Vec<Artifact>, Error> {
+        // Only what is left after `--only` counts as used.
+        let generated = self.objects().filter(|it| it["kind"] == "ArtifactGenerator");
+        let inputs = generated
+            .flat_map(|it| items(it, "/spec/sources").iter().map(|input| objects::referred(it, input)));
+        let own = self
+            .units
+            .iter()
+            .map(|unit| objects::referred(&unit.kustomization, &unit.kustomization["spec"]["sourceRef"]));
+        self.sources.used = own.chain(inputs).collect();
+        let is_release = |it: &&Value| {
+            it["kind"] == "HelmRelease"
+                && it["spec"]["suspend"] != true
+                && !guard::targets_another_cluster(it)
+        };
+        let mut charts: Vec<Artifact> = Vec::new();
+        for release in self.objects().filter(is_release).cloned().collect::<Vec<_>>() {
+            let direct = objects::referred(&release, &release["spec"]["chartRef"]);
+            let (key, template) = match self.find(context, &direct).filter(|_| direct.kind == "HelmChart") {
+                Some(chart) => (objects::referred(chart, &chart["spec"]["sourceRef"]), chart["spec"].clone()),
+                None if direct.name.is_empty() => {
+                    let template = release["spec"]["chart"]["spec"].clone();
+                    (objects::referred(&release, &template["sourceRef"]), template)
+                }
+                None => (direct, Value::Null),
+            };
+            let files = if key.kind == "HelmRepository" {
+                self.indexed(context, &key, &template)
+            } else {
+                self.in_folder(context, &key, &template)
+            };
+            let Key { namespace, name, .. } = Key::of(&release);
+            charts.extend(files?.map(|files| Artifact { namespace, name, files }));
+        }
+        Ok(charts)
+    }
+
+    fn indexed(&mut self, context: &Context, key: &Key, template: &Value) -> Result<Option<Files>, Error> {
+        self.sources.used.push(key.clone());
+        let Some(source) = self.find(context, key).cloned() else { return Ok(None) };
+        let (name, wanted) = (text(template, "/chart"), text(template, "/version"));
+        let Some(files) = context.copies.chart(text(&source, "/spec/url"), Some(name), wanted)? else {
+            self.lack(&source, format!("chart {name} {wanted}").trim_end().to_owned());
+            return Ok(None);
+        };
+        let mut loader =
+            Loader { folder: &|_| Ok(Files::new()), copies: &context.copies, missing: Vec::new() };
+        let files = loader.complete(files, name, 0)?;
+        self.sources.missing.extend(loader.missing.into_iter().map(|missing| (key.clone(), missing)));
+        if let Held::Charts(charts) = self.sources.held.entry(key.clone()).or_insert(Held::Charts(Vec::new()))
+        {
+            charts.push(files.clone());
+        }
+        Ok(Some(files))
+    }
+
+    fn in_folder(
+        &mut self,
+        context: &mut Context,
+        key: &Key,
+        template: &Value,
+    ) -> Result<Option<Files>, Error> {
+        self.resolve(context, key)?;
+        let Sources { own, held, missing, .. } = &mut self.sources;
+        let source = match held.get_mut(key) {
+            Some(Held::Own) => own,
+            Some(Held::Files(files)) => files,
+            _ => return Ok(None),
+        };
+        let dir = join("", text(template, "/chart")).unwrap_or_default();
+        if let Some(packed) = source.get(&dir) {
+            return Ok(archive::unpack_chart(&packed.0).ok());
+        }
+        let folder = |dir: &str| {
+            Ok(below(source, dir).map(|(path, content)| (path.to_owned(), content.clone())).collect())
+        };
+        let mut loader = Loader { folder: &folder, copies: &context.copies, missing: Vec::new() };
+        let files = loader.load(&dir)?;
+        missing.extend(loader.missing.into_iter().map(|missing| (key.clone(), missing)));
+        let Some(mut files) = files else { return Ok(None) };
+        let charts = join(&dir, "charts").unwrap_or_default();
+        source.retain(|path, _| !path.starts_with(&format!("{charts}/")));
+        source.extend(
+            below(&files, "charts").map(|(path, content)| (format!("{charts}/{path}"), content.clone())),
+        );
+        // Flux builds these into the chart's own values.
+        let listed = items(template, "/valuesFiles").iter().filter_map(|path| join("", path.as_str()?));
+        let listed: Vec<Value> =
+            listed.map(|path| chart::document(source, &path)).filter(Value::is_object).collect();
+        if let Some((first, others)) = listed.split_first() {
+            let mut values = first.clone();
+            others.iter().for_each(|other| chart::merge(&mut values, other));
+            files.insert(
+                "values.yaml".into(),
+                upgauge_model::plan::Content(upgauge_model::yaml::to_string(&values).into_bytes()),
+            );
+        }
+        Ok(Some(files))
+    }
+}
