@@ -18,7 +18,6 @@ pub static CLAIM: Resource = Resource::namespaced("v1", "PersistentVolumeClaim",
 pub static CONFIG_MAP: Resource = Resource::namespaced("v1", "ConfigMap", "configmaps");
 pub static CRD: Resource =
     Resource::global("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions");
-pub static DEPLOYMENT: Resource = Resource::namespaced("apps/v1", "Deployment", "deployments");
 pub static EXTERNAL_ARTIFACT: Resource =
     Resource::namespaced("source.toolkit.fluxcd.io/v1", "ExternalArtifact", "externalartifacts");
 pub static HELM_RELEASE: Resource =

@@ -47,11 +47,11 @@ fn main() -> ExitCode {
         );
         tally
     };
+    let all = repeat("", "all", rounds);
     let idle = repeat("worker-hold", "idle", runs / 2);
     let load = Load::of(1);
     let busy = repeat("worker-hold", "busy", runs - runs / 2);
     drop(load);
-    let all = repeat("", "all", rounds);
     let sound =
         idle.wrong + busy.wrong + all.wrong + all.undecided == 0 && idle.undecided + busy.undecided <= 1;
     if sound { ExitCode::SUCCESS } else { ExitCode::FAILURE }

@@ -11,6 +11,7 @@ use nix::sys::signal::Signal;
 use support::load::Load;
 use support::small::{CASE, small, soaking};
 use support::{BINARY, Output, Running, Workspace, check};
+use upgauge_model::recording::Event;
 use upgauge_model::result::Verdict;
 
 const NOBODY: u32 = 65534;
@@ -47,28 +48,41 @@ fn a_starved_machine_makes_the_case_inconclusive() {
     assert_undecided(&workspace, running, "the machine is starved");
 }
 
-#[test]
-fn a_jump_of_the_wall_clock_makes_the_case_inconclusive() {
+/// The small case, in which only upgauge's wall clock is off, by what the file `offset` says.
+fn with_faked_clock(workspace: &Workspace, flags: &str) -> Running {
     let library =
         Output::of(Command::new("faketime").args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"])).exits(0);
+    let mut command = workspace.command(&small(flags));
+    command.env("LD_PRELOAD", library.stdout.trim()).env("FAKETIME_TIMESTAMP_FILE", workspace.path("offset"));
+    // With faked times on its files, upgauge would take its cache for damaged.
+    command.envs([
+        ("FAKETIME_CACHE_DURATION", "1"),
+        ("FAKETIME_DONT_FAKE_MONOTONIC", "1"),
+        ("NO_FAKE_STAT", "1"),
+    ]);
+    Running::of(&mut command)
+}
+
+#[test]
+fn a_jump_of_the_wall_clock_makes_the_case_inconclusive() {
     for jump in ["+1h", "-1h"] {
         let workspace = Workspace::new();
         workspace.write("offset", "+0\n").write("jumped", format!("{jump}\n"));
-        let mut command = workspace.command(&small("--set soak=4m"));
-        command
-            .env("LD_PRELOAD", library.stdout.trim())
-            .env("FAKETIME_TIMESTAMP_FILE", workspace.path("offset"));
-        // With faked times on its files, upgauge would take its cache for damaged.
-        command.envs([
-            ("FAKETIME_CACHE_DURATION", "1"),
-            ("FAKETIME_DONT_FAKE_MONOTONIC", "1"),
-            ("NO_FAKE_STAT", "1"),
-        ]);
-        let running = Running::of(&mut command);
+        let running = with_faked_clock(&workspace, "--set soak=4m");
         running.until_it_says(": soak");
         std::fs::rename(workspace.path("jumped"), workspace.path("offset")).unwrap();
         assert_undecided(&workspace, running, &format!("the wall clock jumped by {}3600", &jump[..1]));
     }
+}
+
+#[test]
+fn a_log_whose_clock_is_behind_has_a_gap() {
+    let workspace = Workspace::new();
+    workspace.write("offset", "+8\n");
+    assert_eq!(with_faked_clock(&workspace, "--set soak=6m --set again=true").wait(), Some(3));
+    assert_eq!(check(&workspace.result(CASE), "quick").verdict, Verdict::Inconclusive);
+    let late = |event: &Event| matches!(event, Event::Gap { reason, .. } if reason.contains("came late"));
+    assert!(workspace.recording(CASE).entries.iter().any(|entry| late(&entry.event)));
 }
 
 /// Runs a case whose last steps fill a small disk, which only that run sees, and then checks its recording.

@@ -185,3 +185,15 @@ fn a_kind_of_the_same_name_in_another_group_hides_no_source() {
         "and not at main@sha1:b",
     );
 }
+
+#[test]
+fn a_chart_that_was_not_built_from_its_repository_s_revision_has_not_arrived() {
+    let built_from = |revision: &str| {
+        let source = json!({"kind": "GitRepository", "name": "repo"});
+        let built = with(chart("web", "2.0.0"), "/spec/sourceRef", source);
+        let built = with(built, "/status/observedSourceArtifactRevision", revision);
+        clean().object(10.5, repository("main@sha1:b")).object(13.0, built).clone()
+    };
+    expect(&built_from("main@sha1:b"), "converged", Pass, "");
+    expect(&built_from("main@sha1:a"), "converged", Fail, "is Ready at main@sha1:a, and not at main@sha1:b");
+}

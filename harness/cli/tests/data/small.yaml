@@ -7,6 +7,7 @@ parameters:
   soak: {default: 1m}
   greeting: {default: hello}
   pause: {default: never}
+  again: {default: false}
 
 steps:
   - apply: {chart: chart, artifact: default/app}
@@ -31,6 +32,8 @@ steps:
   - soak: ${soak}
     title: soak
   - fault: undo
+  - apply: {reconcile: HelmRelease/default/app}
+    when: {again: true}
 
 checks:
   - name: quick

@@ -17,6 +17,8 @@ use super::{Finish, Reach, metrics};
 use crate::recorder::Recorder;
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
+/// Judging does not trust holds that the gauge has not borne out for twice this long.
+const LONGEST_INTERVAL: Duration = Duration::from_secs(5);
 /// Scrapes are spaced by the size of the page, so that they cost the same share of a core at any size.
 const BYTES_A_SECOND: f64 = 600_000.0;
 /// A scrape that is later than its interval by this much leaves a gap.
@@ -156,7 +158,7 @@ impl Process<'_> {
         let workers = (scrape.active_workers, scrape.max_workers);
         self.recorder.record(Event::Scrape(scrape));
         self.recorder.set_workers(text(&self.pod, "/metadata/name"), Some(workers));
-        let interval = Duration::from_secs_f64(page.len() as f64 / BYTES_A_SECOND);
+        let interval = Duration::from_secs_f64(page.len() as f64 / BYTES_A_SECOND).min(LONGEST_INTERVAL);
         *last = Last { at: Some(self.recorder.now()), interval, totals, error: None };
     }
 

@@ -1,8 +1,9 @@
-//! Writes the recording, and keeps the latest state of what is in it for steps to wait on.
+//! Writes the recording.
 
 mod redact;
+mod seen;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
@@ -11,13 +12,16 @@ use std::time::Instant;
 
 use serde_json::Value;
 use tokio::sync::watch;
-use upgauge_api::{Change, Objects, Resource};
+use upgauge_api::{Change, Resource};
 use upgauge_model::Seconds;
 use upgauge_model::component::Component;
-use upgauge_model::object::{Key, text};
+use upgauge_model::flux::announcement;
+use upgauge_model::object::Key;
 use upgauge_model::recording::{Ending, Entry, Event, Header, LogLine, Source};
 
 use self::redact::Redactor;
+pub use self::seen::Seen;
+use self::seen::version;
 
 /// The API server refuses to list a new kind until its cache has started. For this long, that is no gap.
 const WARM_UP: Seconds = 1.0;
@@ -30,20 +34,6 @@ pub struct Recorder {
     seen: watch::Sender<Seen>,
 }
 
-/// What steps see is what checks will see: redacted, and only once it is recorded.
-#[derive(Default)]
-pub struct Seen {
-    pub objects: Objects,
-    /// The kinds that are watched.
-    pub resources: Vec<Resource>,
-    /// The highest resourceVersion, by group and kind.
-    versions: BTreeMap<(String, String), u64>,
-    /// Busy and all workers at the last scrape, by pod name.
-    pub workers: BTreeMap<String, (u32, u32)>,
-    /// The releases, as `namespace/name`, whose last log line is that a Helm action has begun.
-    pub announced: BTreeSet<String>,
-}
-
 struct Journal {
     /// Unset once the recording has ended.
     file: Option<File>,
@@ -51,18 +41,6 @@ struct Journal {
     components: Vec<Component>,
     /// The sources that are not being observed, since when, and why.
     lost: Vec<(Source, Seconds, String)>,
-}
-
-impl Seen {
-    /// Whether the watch has got as far as this state of an object.
-    pub fn has_reached(&self, object: &Value) -> bool {
-        let key = Key::of(object);
-        self.versions.get(&(key.group, key.kind)).is_some_and(|reached| *reached >= version(object))
-    }
-}
-
-fn version(object: &Value) -> u64 {
-    text(object, "/metadata/resourceVersion").parse().unwrap_or(0)
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -128,41 +106,31 @@ impl Recorder {
 
     /// Records what a watch brought.
     pub fn observe(&self, resource: &Resource, change: Change) {
-        let (group, kind) = (resource.group().to_owned(), resource.kind.to_string());
-        let source = || Source::Watch { group: group.clone(), kind: kind.clone() };
-        let redact = |object: Value| lock(&self.redactor).object(object);
-        let (change, reached) = match change {
+        let source = || Source::Watch { group: resource.group().to_owned(), kind: resource.kind.to_string() };
+        let change = match change {
             Change::Lost(reason) => return self.lose(source(), self.now(), &reason),
             Change::Applied(object) => {
-                let (reached, object) = (version(&object), redact(object));
+                let object = self.redact(object);
                 self.record(Event::Object(object.clone()));
-                (Change::Applied(object), reached)
+                Change::Applied(object)
             }
             Change::Deleted(object) => {
-                let (reached, object) = (version(&object), redact(object));
+                let object = self.redact(object);
                 self.record(Event::Deleted(object.clone()));
-                (Change::Deleted(object), reached)
+                Change::Deleted(object)
             }
             Change::Listed(objects) => {
-                let objects: Vec<Value> = objects.into_iter().map(redact).collect();
+                let objects: Vec<Value> = objects.into_iter().map(|object| self.redact(object)).collect();
                 if !self.seen.borrow().objects.knows(resource) {
                     let recently = self.now() - WARM_UP;
                     lock(&self.journal).lost.retain(|(lost, from, _)| *lost != source() || *from < recently);
                 }
                 self.record_list(resource, &objects);
                 self.regain(&source());
-                let reached = objects.iter().map(version).max().unwrap_or(0);
-                (Change::Listed(objects), reached)
+                Change::Listed(objects)
             }
         };
-        self.seen.send_modify(|seen| {
-            if !seen.objects.knows(resource) {
-                seen.resources.push(resource.clone());
-            }
-            seen.objects.update(resource, change);
-            let highest = seen.versions.entry((group, kind)).or_default();
-            *highest = reached.max(*highest);
-        });
+        self.seen.send_modify(|seen| seen.update(resource, change));
     }
 
     /// Records how a list differs from what was known.
@@ -201,7 +169,7 @@ impl Recorder {
     }
 
     pub fn log(&self, line: LogLine) {
-        let (release, announces) = (line.release.clone(), line.message.starts_with("running '"));
+        let (release, announces) = (line.release.clone(), announcement(&line.message).is_some());
         self.record(Event::Log(line));
         self.seen.send_if_modified(|seen| match announces {
             true => seen.announced.insert(release),
@@ -258,6 +226,7 @@ impl Recorder {
 mod tests {
     use serde_json::json;
     use upgauge_api::resource::POD;
+    use upgauge_model::object::text;
     use upgauge_model::recording::Recording;
 
     use super::*;

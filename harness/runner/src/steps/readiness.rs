@@ -84,10 +84,12 @@ fn has_its_artifact(objects: &Objects, release: &Value) -> bool {
 #[cfg(test)]
 mod tests {
     use serde_json::json;
-    use upgauge_api::Change;
-    use upgauge_api::resource::{DEPLOYMENT, HELM_RELEASE};
+    use upgauge_api::resource::HELM_RELEASE;
+    use upgauge_api::{Change, Resource};
 
     use super::*;
+
+    static DEPLOYMENT: Resource = Resource::namespaced("apps/v1", "Deployment", "deployments");
 
     fn verdict(change: impl FnOnce(&mut Value, &mut Value)) -> Result<(), Unready> {
         let object = |resource: &upgauge_api::Resource, spec, status| {

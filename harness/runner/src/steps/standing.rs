@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use upgauge_api::Objects;
-use upgauge_model::flux::{HELM_GROUP, KUSTOMIZE_GROUP, REQUESTED_AT, SOURCE_GROUP};
+use upgauge_model::flux::{HELM_GROUP, KUSTOMIZE_GROUP, REQUESTED_AT, SOURCE_GROUP, VERSION_DIGITS};
 use upgauge_model::object::{Key, condition, group, is_true, items, text};
 use upgauge_model::selector::Selector;
 
@@ -148,7 +148,7 @@ fn is_at_target(objects: &Objects, object: &Value) -> bool {
     };
     let revision = objects.by_key(&source).map_or("", |source| text(source, "/status/artifact/revision"));
     let attempted = text(status, "/lastAttemptedRevision");
-    let digits = revision.split_once(':').and_then(|(_, digest)| digest.get(..12));
+    let digits = revision.split_once(':').and_then(|(_, digest)| digest.get(..VERSION_DIGITS));
     match text(object, "/kind") {
         _ if revision.is_empty() => true,
         "HelmChart" => status["observedSourceArtifactRevision"] == revision,

@@ -44,8 +44,10 @@ impl Stage<'_> {
 
     pub(super) async fn wait(&self, subject: &Subject, until: &Predicate, count: usize) -> Result<(), Error> {
         let compiled = until.compile().map_err(|error| Error::Step(error.to_string()))?;
+        let mut straggler: Option<Key> = None;
         self.until(|seen| {
-            satisfied(seen, subject, &compiled, count).map_err(|what| format!("{what} ({until})"))
+            satisfied(seen, subject, &compiled, count, &mut straggler)
+                .map_err(|what| format!("{what} ({until})"))
         })
         .await;
         Ok(())
@@ -86,7 +88,14 @@ impl Stage<'_> {
     }
 }
 
-fn satisfied(seen: &Seen, subject: &Subject, predicate: &Compiled<'_>, count: usize) -> Result<(), String> {
+/// The `straggler` is the object that fell short at the last look. While it still does, the others need none.
+fn satisfied(
+    seen: &Seen,
+    subject: &Subject,
+    predicate: &Compiled<'_>,
+    count: usize,
+    straggler: &mut Option<Key>,
+) -> Result<(), String> {
     let mut others: Vec<(&str, &Value)> = Vec::new();
     for (name, selector) in &subject.with {
         others.push((
@@ -94,15 +103,20 @@ fn satisfied(seen: &Seen, subject: &Subject, predicate: &Compiled<'_>, count: us
             seen.objects.select(selector).next().ok_or_else(|| format!("{selector} to exist"))?,
         ));
     }
+    let test = |object: &Value| match predicate.test(object, &others) {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(Key::of(object).to_string()),
+        Err(error) => Err(format!("{}, for which the expression fails: {error}", Key::of(object))),
+    };
+    let known = straggler.as_ref().and_then(|key| seen.objects.by_key(key));
+    known.filter(|object| subject.objects.matches(object)).map_or(Ok(()), |object| test(object))?;
     let selected: Vec<&Arc<Value>> = seen.objects.select(&subject.objects).collect();
     if selected.len() < count {
         return Err(format!("{count} of {}, of which {} exist", subject.objects, selected.len()));
     }
-    selected.into_iter().try_for_each(|object| match predicate.test(object, &others) {
-        Ok(true) => Ok(()),
-        Ok(false) => Err(Key::of(object).to_string()),
-        Err(error) => Err(format!("{}, for which the expression fails: {error}", Key::of(object))),
-    })
+    selected
+        .into_iter()
+        .try_for_each(|object| test(object).inspect_err(|_| *straggler = Some(Key::of(object))))
 }
 
 fn busy(seen: &Seen) -> u32 {
@@ -113,4 +127,34 @@ fn busy(seen: &Seen) -> u32 {
 pub fn acting(seen: &Seen) -> impl Iterator<Item = String> {
     let releases = seen.objects.all(&HELM_RELEASE).filter(|release| is_acting(release));
     releases.map(|it| format!("{}/{}", text(it, "/metadata/namespace"), text(it, "/metadata/name")))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use upgauge_api::Change;
+    use upgauge_model::selector::Selector;
+
+    use super::*;
+
+    #[test]
+    fn a_wait_ends_only_when_all_objects_satisfy_it_at_once() {
+        let labels = [("waited".to_owned(), "true".to_owned())].into();
+        let subject =
+            Subject { objects: Selector { labels, ..Selector::all("", "Pod") }, ..Subject::default() };
+        let until = Predicate { cel: Some("self.done".to_owned()), ..Predicate::default() };
+        let (compiled, mut seen, mut straggler) = (until.compile().unwrap(), Seen::default(), None);
+        let mut look = |pods: &[(&str, &str, bool)]| {
+            let pod = |(name, waited, done): &(&str, &str, bool)| {
+                let metadata = json!({"name": name, "labels": {"waited": waited}});
+                json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "done": done})
+            };
+            seen.objects.update(&POD, Change::Listed(pods.iter().map(pod).collect()));
+            satisfied(&seen, &subject, &compiled, 1, &mut straggler).err()
+        };
+        assert_eq!(look(&[("a", "true", true), ("b", "true", false)]).unwrap(), "Pod/b");
+        assert_eq!(look(&[("a", "true", false), ("b", "true", true)]).unwrap(), "Pod/a");
+        assert_eq!(look(&[("a", "false", false), ("b", "true", true)]), None);
+        assert!(look(&[]).unwrap().contains("0 exist"));
+    }
 }

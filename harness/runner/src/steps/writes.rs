@@ -10,6 +10,7 @@ use upgauge_model::object::{Key, group, text};
 use upgauge_model::selector::Selector;
 
 use super::readiness::{self, Unready};
+use super::settle::asking;
 use super::{Error, Stage};
 use crate::observe::is_watched;
 
@@ -79,18 +80,15 @@ impl Stage<'_> {
     }
 
     pub(super) async fn reconcile(&self, objects: &Selector, force: bool, wait: bool) -> Result<(), Error> {
-        let token = jiff::Timestamp::now().to_string();
-        let mut annotations = json!({REQUESTED_AT: token});
-        if force {
-            annotations[FORCE_AT] = token.as_str().into();
-        }
-        let asked = self.patch(objects, &json!({"metadata": {"annotations": annotations}})).await?;
+        let request = asking(if force { &[REQUESTED_AT, FORCE_AT] } else { &[REQUESTED_AT] });
+        let token = &request["metadata"]["annotations"][REQUESTED_AT];
+        let asked = self.patch(objects, &request).await?;
         for key in asked.iter().filter(|_| wait).map(Key::of) {
             self.until(|seen| {
                 let handled = seen
                     .objects
                     .by_key(&key)
-                    .is_some_and(|object| object["status"]["lastHandledReconcileAt"] == token.as_str());
+                    .is_some_and(|object| object["status"]["lastHandledReconcileAt"] == *token);
                 handled.then_some(()).ok_or_else(|| format!("{key} to be reconciled"))
             })
             .await;
