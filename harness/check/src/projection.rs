@@ -41,6 +41,11 @@ pub fn is_long(hold: &Hold) -> bool {
     !waits(hold).is_empty()
 }
 
+/// Whether the hold was too short to have waited for anything, even for a download.
+pub fn is_all_work(hold: &Hold) -> bool {
+    hold.seconds < POLL && !is_long(hold)
+}
+
 /// The parts of a hold that were waiting, and whether a poll ended each.
 fn waits(hold: &Hold) -> Vec<(Interval, bool)> {
     if hold.attempts.is_empty() && !hold.finished {

@@ -46,6 +46,8 @@ fn a_starved_machine_makes_the_case_inconclusive() {
     running.until_it_says("step 1/");
     let _load = Load::of(24 * std::thread::available_parallelism().unwrap().get());
     assert_undecided(&workspace, running, "the machine is starved");
+    let slow = |event: &Event| matches!(event, Event::Slow { slowdown } if *slowdown > 6.0);
+    assert!(workspace.recording(CASE).entries.iter().any(|entry| slow(&entry.event)));
 }
 
 /// The small case, in which only upgauge's wall clock is off, by what the file `offset` says.

@@ -29,6 +29,8 @@ pub struct History<'a> {
     pub start: Seconds,
     pub end: Seconds,
     gaps: Vec<Gap<'a>>,
+    /// When a probe found the machine slow, and its slowdown.
+    slow: Vec<(Seconds, f64)>,
 }
 
 /// One life of one helm-controller.
@@ -119,6 +121,7 @@ impl<'a> History<'a> {
                 Event::Gap { source, from, reason } => {
                     history.gaps.push(Gap { source, during: Interval::new(*from, t), reason });
                 }
+                Event::Slow { slowdown } => history.slow.push((t, *slowdown)),
                 Event::End(ending) => {
                     // What follows is the teardown, in which processes end and objects go.
                     history.ending = Some(ending);
@@ -165,6 +168,14 @@ impl<'a> History<'a> {
             let Interval { start, end } = gap.during;
             Some(format!("there is a gap in {what} from {start:.2} s to {end:.2} s ({})", gap.reason))
         })
+    }
+
+    /// The greatest slowdown of the machine in or next to the interval.
+    pub fn slowdown(&self, during: Interval) -> f64 {
+        /// A little more than the time between two probes.
+        const NEAR: Seconds = 2.0;
+        let near = Interval::new(during.start - NEAR, during.end + NEAR);
+        self.slow.iter().filter(|(at, _)| near.contains(*at)).fold(1.0, |most, (_, it)| it.max(most))
     }
 
     fn hits(&self, source: &Source, need: Need) -> bool {

@@ -9,7 +9,7 @@ use upgauge_model::result::{Cause, CheckResult, Hold};
 use upgauge_model::selector::Selector;
 
 use super::figures::{self, Blocked, Figure, Held};
-use super::{Evidence, Finding, Proof, Standing, bounds};
+use super::{Evidence, Finding, Proof, Standing, bounds, slowness};
 use crate::history::{Need, release};
 use crate::interval::Interval;
 use crate::{holds, samples};
@@ -32,7 +32,8 @@ pub fn judge(evidence: &Evidence, rule: &HoldRule, window: Interval) -> Result<F
         !held.holds.is_empty() || queueing && held.queueing(evidence, controller).1.is_some()
     });
 
-    let (figures, unmeasured) = measure(evidence, rule, &active)?;
+    let (mut figures, unmeasured) = measure(evidence, rule, &active)?;
+    slowness::keep_inexcusable(evidence.history, rule, &mut figures);
     let still_queued = figures.iter().find(|figure| queueing && figure.lower_bound);
     let unmeasured =
         unmeasured.or(still_queued.map(|figure| format!("{} never got a worker", figure.of.name()))).or_else(
@@ -55,7 +56,8 @@ pub fn judge(evidence: &Evidence, rule: &HoldRule, window: Interval) -> Result<F
         _ if figure.of.holds.iter().any(|hold| !hold.finished) => ("s", Proof::Overdue),
         _ => ("s", Proof::Seen),
     };
-    let standing = match (disagreement, bounds::standing(rule.bounds, figure.value, proof), unmeasured) {
+    let doubt = disagreement.or_else(|| slowness::excuse(evidence.history, rule, &figure));
+    let standing = match (doubt, bounds::standing(rule.bounds, figure.value, proof), unmeasured) {
         (Some(why), ..) | (None, Standing::Kept, Some(why)) => Standing::Undecided(why),
         (None, Standing::Broken(Proof::Whole), _) if figure.lower_bound => {
             Standing::Undecided("what was measured had not ended".to_owned())

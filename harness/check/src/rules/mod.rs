@@ -5,6 +5,7 @@ mod count;
 mod figures;
 mod hold;
 mod latency;
+mod slowness;
 mod state;
 mod unchanged;
 mod writes;

@@ -9,6 +9,7 @@ mod holds;
 mod latency;
 mod queueing;
 mod run;
+mod slow_machine;
 mod sparse_scrapes;
 mod states;
 mod upstream;

@@ -84,6 +84,10 @@ pub enum Event {
         from: Seconds,
         reason: String,
     },
+    /// A probe of the machine that has just ended took this many times as long as on an idle one.
+    Slow {
+        slowdown: f64,
+    },
     End(Ending),
 }
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use nix::time::ClockId;
 use upgauge_model::Seconds;
-use upgauge_model::recording::Source;
+use upgauge_model::recording::{Event, Source};
 
 use super::Finish;
 use crate::recorder::Recorder;
@@ -17,9 +17,11 @@ use crate::recorder::Recorder;
 const WORK: Duration = Duration::from_millis(15);
 /// The rest after a probe, and after one that found the machine past the acute limit.
 const REST: (Duration, Duration) = (Duration::from_millis(1500), Duration::from_millis(100));
-/// Three cases on two cores reach 8 while a cluster starts, and their verdicts hold.
+/// Three cases on two cores reach 8 while a cluster starts.
 const ACUTE: Limit = Limit { slowdown: 12.0, lasting: 2.0 };
 const CHRONIC: Limit = Limit { slowdown: 6.0, lasting: 10.0 };
+/// From this slowdown on a probe is recorded, so that judging can allow for it.
+const SLOW: f64 = 1.5;
 /// One probe may be lucky, so a squeeze goes by the mean of its last few.
 const AVERAGED: usize = 4;
 
@@ -46,7 +48,9 @@ pub async fn observe(recorder: Arc<Recorder>, finish: Finish) {
         let Ok(slowdown) = tokio::task::spawn_blocking(probe).await else {
             return recorder.lose(Source::Recorder, began, "the machine's speed cannot be probed");
         };
-        tracing::trace!(slowdown, "probed the machine");
+        if slowdown >= SLOW {
+            recorder.record(Event::Slow { slowdown });
+        }
         let found = [&mut chronic, &mut acute].map(|squeeze| squeeze.add(began, recorder.now(), slowdown));
         match found.into_iter().flatten().next() {
             Some((from, slowdown)) => {
