@@ -7,7 +7,7 @@ use kube::api::{DeleteParams, DynamicObject, ListParams, Patch, PatchParams, Pos
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::discovery::{Discovery, Scope, verbs};
 use serde_json::Value;
-use upgauge_model::object::text;
+use upgauge_kube::object::text;
 
 use crate::Resource;
 

@@ -4,15 +4,17 @@
 //! and the fixtures' controllers share it.
 
 mod client;
-mod mirror;
+mod informer;
+mod released;
 pub mod resource;
 mod watch;
 
 pub use client::{Client, Error};
-pub use mirror::{Mirror, Objects};
+pub use informer::{Informer, Objects};
+pub use released::*;
 pub use resource::Resource;
 use serde_json::{Value, json};
-use upgauge_model::object;
+use upgauge_kube::object;
 pub use watch::Change;
 
 /// The present, as Kubernetes writes it.

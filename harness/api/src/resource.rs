@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use kube::core::ApiResource;
 use serde_json::Value;
-use upgauge_model::object::{items, text};
+use upgauge_kube::object::{items, text};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Resource {

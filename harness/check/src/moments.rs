@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use upgauge_kube::object::Key;
 use upgauge_model::Seconds;
 use upgauge_model::check::{Moment, Trigger, Window};
-use upgauge_model::object::Key;
 use upgauge_model::result::NamedMoment;
 
 use crate::history::{History, Timeline};

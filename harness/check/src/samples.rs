@@ -1,11 +1,11 @@
 //! A predicate's answer for each of a subject's objects, at every change in anything that it reads.
 
 use serde_json::Value;
+use upgauge_kube::object::Key;
+use upgauge_kube::selector::Selector;
 use upgauge_model::Seconds;
 use upgauge_model::check::Subject;
-use upgauge_model::object::Key;
 use upgauge_model::predicate::Predicate;
-use upgauge_model::selector::Selector;
 
 use crate::history::{Need, Objects};
 use crate::interval::Interval;

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use tokio::process::Command;
-use upgauge_model::flux::SHARD_LABEL;
-use upgauge_model::object::text;
+use upgauge_kube::flux::SHARD_LABEL;
+use upgauge_kube::object::text;
 use upgauge_model::plan::{Executable, FluxSetup, ImageMapping, NO_ROUTE, Overrides};
 use upgauge_tools::Program;
 

@@ -20,10 +20,10 @@ use futures::stream::BoxStream;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use upgauge_api::Client;
+use upgauge_kube::selector::Selector;
 use upgauge_model::component::Component;
 use upgauge_model::plan::{ImageMapping, PodBehaviour};
 use upgauge_model::recording::Event;
-use upgauge_model::selector::Selector;
 use upgauge_tools::{Program, Tool};
 
 use crate::flux::Install;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use upgauge_api::resource::{CLAIM, STORAGE_CLASS, VOLUME};
-use upgauge_api::{Client, Error, Mirror, Objects};
+use upgauge_api::{Client, Error, Informer, Objects};
+use upgauge_kube::object::text;
 use upgauge_model::component::{Component, Fidelity};
-use upgauge_model::object::text;
 use upgauge_model::recording::Event;
 
 use crate::Sink;
@@ -34,10 +34,10 @@ pub async fn start(client: &Client, sink: Sink) -> Result<impl Future<Output = (
     client.apply(&STORAGE_CLASS, &class).await?;
     let client = client.clone();
     Ok(async move {
-        let mirror = Mirror::start(&client, &[&CLAIM, &STORAGE_CLASS, &VOLUME]).await;
-        mirror.until(|seen| seen.all(&CLAIM).next().map(drop)).await;
+        let informer = Informer::start(&client, &[&CLAIM, &STORAGE_CLASS, &VOLUME]).await;
+        informer.until(|seen| seen.all(&CLAIM).next().map(drop)).await;
         sink(Event::Component(Component::built_in("volumes", Fidelity::Simulated)));
-        mirror.control(|seen| provision(&client, seen)).await
+        informer.control(|seen| provision(&client, seen)).await
     })
 }
 

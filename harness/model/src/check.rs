@@ -5,10 +5,10 @@ pub mod defaults;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use upgauge_kube::selector::Selector;
 
 use crate::Seconds;
 use crate::predicate::Predicate;
-use crate::selector::Selector;
 
 /// A case's identity, checks and expectation. Every time in it is already scaled.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

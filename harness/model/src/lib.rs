@@ -5,20 +5,18 @@
 
 pub mod check;
 pub mod component;
-pub mod duration;
-pub mod flux;
 pub mod forecast;
-pub mod object;
 pub mod plan;
 pub mod policy;
 pub mod predicate;
 mod problem;
 pub mod recording;
+mod released;
 pub mod result;
 pub mod scenario;
-pub mod selector;
 pub mod versions;
 pub mod yaml;
 
-/// Measured time: what a stopwatch would show, after any time scale was applied.
-pub type Seconds = f64;
+pub use upgauge_kube::Seconds;
+
+pub use self::released::*;

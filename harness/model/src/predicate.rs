@@ -6,8 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-use crate::object;
+use upgauge_kube::object;
 
 /// Setting these up takes longer than evaluating most expressions.
 static FUNCTIONS: LazyLock<Arc<cel::Env>> = LazyLock::new(|| Arc::new(cel::Env::stdlib()));

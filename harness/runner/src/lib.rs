@@ -21,7 +21,7 @@ use upgauge_tools::Program;
 
 use crate::observe::Observers;
 use crate::recorder::Recorder;
-use crate::steps::Stage;
+use crate::steps::CaseRun;
 
 /// How much of each program's log is kept when a case goes wrong.
 const KEPT_LOG_LINES: usize = 300;
@@ -163,7 +163,7 @@ async fn conduct(
     };
     let perform = async {
         observers.start(&cluster, recorder, &job.plan).await?;
-        Stage::open(job, dir, &cluster, recorder, report).await?.perform(install?).await
+        CaseRun::open(job, dir, &cluster, recorder, report).await?.perform(install?).await
     };
     tokio::select! {
         biased;

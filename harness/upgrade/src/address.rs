@@ -1,7 +1,7 @@
 //! Telling when two sources name the same thing.
 
 use serde_json::Value;
-use upgauge_model::object::text;
+use upgauge_kube::object::text;
 
 /// In Flux's order of precedence, for git and OCI together.
 const REFERENCES: [&str; 6] = ["commit", "digest", "name", "semver", "tag", "branch"];

@@ -1,9 +1,9 @@
 //! A chart as Helm would pack it, with its dependencies in place.
 
 use serde_json::Value;
-use upgauge_model::object::{items, text};
+use upgauge_kube::object::{items, text};
+use upgauge_kube::selector::glob;
 use upgauge_model::plan::Files;
-use upgauge_model::selector::glob;
 
 use crate::copies::Copies;
 use crate::missing::{Missing, What};

@@ -4,8 +4,8 @@
 //! every update, so each change leaves its own result alone.
 
 use serde_json::{Value, json};
-use upgauge_model::flux::{HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP};
-use upgauge_model::object::{Key, group, items, text};
+use upgauge_kube::flux::{HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP};
+use upgauge_kube::object::{Key, group, items, text};
 use upgauge_model::plan::{Assumption, Guard, Topic};
 
 use crate::{address, scale};

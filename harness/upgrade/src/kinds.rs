@@ -1,7 +1,7 @@
 //! Which kinds and storage classes a set of objects needs, and which it brings.
 
 use serde_json::Value;
-use upgauge_model::object::{Key, group, text};
+use upgauge_kube::object::{Key, group, text};
 use upgauge_model::plan::Files;
 
 use crate::missing::{Missing, What};

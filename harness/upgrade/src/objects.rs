@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
-use upgauge_model::flux::SOURCE_GROUP;
-use upgauge_model::object::{Key, text};
+use upgauge_kube::flux::SOURCE_GROUP;
+use upgauge_kube::object::{Key, text};
 use upgauge_model::plan::Content;
 
 pub const FLUX_NAMESPACE: &str = "flux-system";

@@ -1,7 +1,7 @@
 //! The admission objects behind the guard.
 
 use serde_json::{Value, json};
-use upgauge_model::flux::{HELM_GROUP, KUSTOMIZE_GROUP};
+use upgauge_kube::flux::{HELM_GROUP, KUSTOMIZE_GROUP};
 
 const API: &str = "admissionregistration.k8s.io/v1";
 const NAME: &str = "upgauge";

@@ -6,11 +6,12 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
+use upgauge_kube::duration;
+use upgauge_kube::flux::{KUSTOMIZE_GROUP, SOURCE_GROUP};
+use upgauge_kube::object::{Key, group, text};
 use upgauge_model::check::defaults;
-use upgauge_model::flux::{KUSTOMIZE_GROUP, SOURCE_GROUP};
-use upgauge_model::object::{Key, group, text};
 use upgauge_model::plan::{Content, Files, Guard};
-use upgauge_model::{duration, yaml};
+use upgauge_model::yaml;
 
 use crate::{Error, Side, Upgrade, archive, guard, kinds, objects, policy};
 

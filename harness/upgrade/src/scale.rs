@@ -1,10 +1,11 @@
 //! `--time-scale`: Flux's timeouts and retry intervals.
 
 use serde_json::Value;
-use upgauge_model::flux::{HELM_DEFAULT, HELM_GROUP, KUSTOMIZE_GROUP};
-use upgauge_model::object::{Key, group, text};
+use upgauge_kube::duration;
+use upgauge_kube::flux::{HELM_DEFAULT, HELM_GROUP, KUSTOMIZE_GROUP};
+use upgauge_kube::object::{Key, group, text};
+use upgauge_model::Seconds;
 use upgauge_model::plan::{Assumption, Topic};
-use upgauge_model::{Seconds, duration};
 
 use crate::Error;
 

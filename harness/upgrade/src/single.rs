@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use upgauge_model::flux::REQUEUE_DEPENDENCY;
+use upgauge_kube::flux::REQUEUE_DEPENDENCY;
 use upgauge_model::plan::{Artifact, Files, FluxSetup, Guard, Serve};
 
 use crate::chart::{self, Loader};

@@ -1,14 +1,15 @@
 //! The steps of every upgrade, in the shape that the default checks expect.
 
 use serde_json::{Value, json};
+use upgauge_kube::duration;
+use upgauge_kube::flux::SHARD_LABEL;
+use upgauge_kube::selector::Selector;
+use upgauge_model::Seconds;
 use upgauge_model::check::{CaseSpec, Subject as Selection, defaults};
-use upgauge_model::flux::SHARD_LABEL;
 use upgauge_model::plan::{
     Action, Artifact, CasePlan, Content, Fault, FluxSetup, Phase, Response, Serve, Settle, SourceKind, Step,
 };
 use upgauge_model::predicate::Predicate;
-use upgauge_model::selector::Selector;
-use upgauge_model::{Seconds, duration};
 
 use crate::repository::Snapshot;
 use crate::{Draft, Error, Request, Subject, objects, scale, single};

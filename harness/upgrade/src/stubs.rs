@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use upgauge_model::object::text;
+use upgauge_kube::object::text;
 
 use crate::{Error, objects};
 

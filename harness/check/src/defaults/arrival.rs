@@ -1,9 +1,9 @@
 //! `converged`: everything that Flux reconciles is Ready, at its own generation and its source's revision.
 
 use serde_json::Value;
+use upgauge_kube::flux::{REQUESTED_AT, SOURCE_GROUP, VERSION_DIGITS};
+use upgauge_kube::object::{self, Key, text};
 use upgauge_model::Seconds;
-use upgauge_model::flux::{REQUESTED_AT, SOURCE_GROUP, VERSION_DIGITS};
-use upgauge_model::object::{self, Key, text};
 
 use super::scene::{is_suspended, revision};
 use super::{Problem, Scene, Survey, Weight};

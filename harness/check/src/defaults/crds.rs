@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use upgauge_model::object::Key;
+use upgauge_kube::object::Key;
 use upgauge_model::recording::ChartCrd;
 
 use super::scene::{NO_RELEASES, first_difference, is_suspended};

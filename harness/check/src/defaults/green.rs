@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
+use upgauge_kube::object::{self, Key, items, text};
+use upgauge_kube::selector::Selector;
 use upgauge_model::Seconds;
-use upgauge_model::object::{self, Key, items, text};
-use upgauge_model::selector::Selector;
 
 use super::arrival::{lacks, was_broken};
 use super::{Problem, Scene, Survey, Weight};

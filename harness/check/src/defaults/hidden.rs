@@ -1,7 +1,7 @@
 //! `no-hidden-failure`: what went wrong on the way, which a Ready condition at the end no longer shows.
 
+use upgauge_kube::object::{self, text};
 use upgauge_model::check::{HelmAction, Outcome};
-use upgauge_model::object::{self, text};
 
 use super::arrival::was_broken;
 use super::scene::went_badly;

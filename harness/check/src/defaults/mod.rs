@@ -13,10 +13,10 @@ mod validity;
 mod verdict;
 mod workers;
 
+use upgauge_kube::object::Key;
 use upgauge_model::Seconds;
 use upgauge_model::check::Check;
 use upgauge_model::check::defaults::{DefaultCheck, DefaultRule};
-use upgauge_model::object::Key;
 use upgauge_model::result::CheckResult;
 
 use self::scene::Scene;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use upgauge_model::object::{self, Key};
+use upgauge_kube::object::{self, Key};
 use upgauge_model::recording::AuditWrite;
 
 use super::{Problem, Scene, Survey, Weight};

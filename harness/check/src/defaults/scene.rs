@@ -1,13 +1,13 @@
 //! The questions that several default checks ask of a window.
 
 use serde_json::{Value, json};
+use upgauge_kube::flux::KUSTOMIZE_GROUP;
+use upgauge_kube::object;
+use upgauge_kube::selector::Selector;
 use upgauge_model::Seconds;
 use upgauge_model::check::defaults::CANARY_LABEL;
 use upgauge_model::check::{HelmAction, Outcome};
-use upgauge_model::flux::KUSTOMIZE_GROUP;
-use upgauge_model::object;
 use upgauge_model::result::Attempt;
-use upgauge_model::selector::Selector;
 
 use crate::history::{Objects, Timeline, release};
 use crate::interval::Interval;

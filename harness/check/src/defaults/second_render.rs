@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
+use upgauge_kube::object::{self, items, text};
 use upgauge_model::check::Outcome;
-use upgauge_model::object::{self, items, text};
 
 use super::scene::{deploys, is_suspended, went_badly};
 use super::{Problem, Scene, Survey, Weight};

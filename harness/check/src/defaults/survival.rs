@@ -1,8 +1,8 @@
 //! `state-survives`: what holds data is the same object after the upgrade, and is still in use.
 
 use serde_json::Value;
-use upgauge_model::object::{items, text};
-use upgauge_model::selector::Selector;
+use upgauge_kube::object::{items, text};
+use upgauge_kube::selector::Selector;
 
 use super::scene::first_difference;
 use super::{Problem, Scene, Survey, Weight};

@@ -1,8 +1,8 @@
 //! `one-transition`: each release goes from its old inputs to its new ones in one step, after its dependencies.
 
 use serde_json::Value;
+use upgauge_kube::object::{items, text};
 use upgauge_model::check::Outcome;
-use upgauge_model::object::{items, text};
 
 use super::scene::deploys;
 use super::{Problem, Scene, Survey, Weight};

@@ -1,7 +1,7 @@
 //! `valid-run`: the run was an upgrade, from a version that worked to one that differs.
 
-use upgauge_model::flux::SOURCE_GROUP;
-use upgauge_model::object::label;
+use upgauge_kube::flux::SOURCE_GROUP;
+use upgauge_kube::object::label;
 
 use super::arrival::{has_applied, lacks, was_broken};
 use super::{Scene, Survey};

@@ -1,8 +1,8 @@
 //! The objects that an object's readiness rests on.
 
+use upgauge_kube::flux::inventory_key;
+use upgauge_kube::object::{self, Key};
 use upgauge_model::Seconds;
-use upgauge_model::flux::inventory_key;
-use upgauge_model::object::{self, Key};
 
 use super::symptom;
 use crate::history::{Objects, Timeline, release};

@@ -6,8 +6,8 @@ mod symptom;
 
 use std::collections::HashSet;
 
+use upgauge_kube::object::Key;
 use upgauge_model::Seconds;
-use upgauge_model::object::Key;
 use upgauge_model::result::Cause;
 
 pub use self::links::{is_flux, parts};

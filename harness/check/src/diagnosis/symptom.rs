@@ -1,8 +1,8 @@
 //! What an object says is wrong with it, by the conventions of the Kubernetes API alone.
 
 use serde_json::Value;
+use upgauge_kube::object::{items, text};
 use upgauge_model::Seconds;
-use upgauge_model::object::{items, text};
 
 use crate::history::Timeline;
 

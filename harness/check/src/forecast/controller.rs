@@ -1,8 +1,8 @@
 //! What a helm-controller's Deployment says of its workers and of the releases that it takes.
 
 use serde_json::Value;
+use upgauge_kube::object::{items, label, text};
 use upgauge_model::forecast::Shard;
-use upgauge_model::object::{items, label, text};
 
 const DEFAULT_WORKERS: usize = 4;
 

@@ -9,9 +9,9 @@ mod waiter;
 use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
-use upgauge_model::flux::{HELM_GROUP, inventory_key};
+use upgauge_kube::flux::{HELM_GROUP, inventory_key};
+use upgauge_kube::object::{Key, items, text};
 use upgauge_model::forecast::{FORMAT, Forecast, Kind, Listed, Shard, Unknown};
-use upgauge_model::object::{Key, items, text};
 
 use self::controller::Controller;
 

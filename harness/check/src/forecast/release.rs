@@ -1,10 +1,10 @@
 //! What one release's next upgrade would wait for, and for how long.
 
 use serde_json::Value;
-use upgauge_model::duration;
-use upgauge_model::flux::{HELM_DEFAULT, inventory_key, is_acting};
+use upgauge_kube::duration;
+use upgauge_kube::flux::{HELM_DEFAULT, inventory_key, is_acting};
+use upgauge_kube::object::{self, Key, text};
 use upgauge_model::forecast::{Obstacle, Outlook, Release};
-use upgauge_model::object::{self, Key, text};
 
 use super::Objects;
 use super::controller::Controller;

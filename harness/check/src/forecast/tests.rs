@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
+use upgauge_kube::object::Key;
 use upgauge_model::forecast::{Forecast, Listed, Outlook};
-use upgauge_model::object::Key;
 use upgauge_model::result::Exit;
 
 const DISKS: (&str, &str) = ("cdi.kubevirt.io", "DataVolume");

@@ -1,7 +1,7 @@
 //! What Flux's waiter makes of an object: by an expression, by kstatus, or as Helm 3 did.
 
 use serde_json::Value;
-use upgauge_model::object::{self, Key, is_true, items, text};
+use upgauge_kube::object::{self, Key, is_true, items, text};
 use upgauge_model::predicate::Predicate;
 
 use crate::diagnosis::describe;

@@ -5,10 +5,10 @@ pub mod release;
 
 use std::collections::BTreeMap;
 
+use upgauge_kube::selector::Selector;
 use upgauge_model::Seconds;
 use upgauge_model::component::Component;
 use upgauge_model::recording::{AuditWrite, ChartCrd, Ending, Event, LogLine, Recording, Scrape, Source};
-use upgauge_model::selector::Selector;
 
 pub use self::objects::{Objects, Timeline};
 use crate::interval::Interval;

@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
+use upgauge_kube::flux::HELM_GROUP;
+use upgauge_kube::object::{self, Key};
+use upgauge_kube::selector::Selector;
 use upgauge_model::Seconds;
-use upgauge_model::flux::HELM_GROUP;
-use upgauge_model::object::{self, Key};
-use upgauge_model::selector::Selector;
 
 use crate::interval::Interval;
 

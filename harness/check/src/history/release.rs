@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use upgauge_model::flux::HELM_GROUP;
-use upgauge_model::object::{self, Key};
-use upgauge_model::selector::Selector;
+use upgauge_kube::flux::HELM_GROUP;
+use upgauge_kube::object::{self, Key};
+use upgauge_kube::selector::Selector;
 
 use super::{Objects, Timeline};
 

@@ -1,10 +1,10 @@
 //! The Helm actions in a hold, and how each ended.
 
 use serde_json::Value;
+use upgauge_kube::flux::HELM_DEFAULT;
+use upgauge_kube::object;
 use upgauge_model::Seconds;
 use upgauge_model::check::{HelmAction, Outcome};
-use upgauge_model::flux::HELM_DEFAULT;
-use upgauge_model::object;
 use upgauge_model::recording::LogLine;
 use upgauge_model::result::Attempt;
 

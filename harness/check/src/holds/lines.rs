@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use upgauge_kube::flux;
 use upgauge_model::Seconds;
 use upgauge_model::check::HelmAction;
-use upgauge_model::flux;
 use upgauge_model::recording::LogLine;
 
 use crate::interval::Interval;

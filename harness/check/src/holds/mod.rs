@@ -11,10 +11,10 @@ mod silent;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use upgauge_kube::flux::SHARD_LABEL;
+use upgauge_kube::object;
 use upgauge_model::Seconds;
 use upgauge_model::check::{HelmAction, Outcome};
-use upgauge_model::flux::SHARD_LABEL;
-use upgauge_model::object;
 use upgauge_model::result::Hold;
 
 pub use self::gauge::Disagreement;

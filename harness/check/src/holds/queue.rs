@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
+use upgauge_kube::flux::{FORCE_AT, HELM_GROUP, REQUESTED_AT};
+use upgauge_kube::object::Key;
 use upgauge_model::Seconds;
-use upgauge_model::flux::{FORCE_AT, HELM_GROUP, REQUESTED_AT};
-use upgauge_model::object::Key;
 use upgauge_model::result::Queued;
 
 use super::Holds;

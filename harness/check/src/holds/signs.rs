@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
+use upgauge_kube::object;
 use upgauge_model::Seconds;
-use upgauge_model::object;
 
 use super::placed::Placed;
 use crate::history::{History, Timeline, release};

@@ -3,8 +3,8 @@
 
 use std::collections::HashMap;
 
+use upgauge_kube::object;
 use upgauge_model::Seconds;
-use upgauge_model::object;
 
 use super::gauge;
 use super::placed::Placed;

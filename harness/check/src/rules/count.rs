@@ -1,9 +1,9 @@
 //! The `count` check.
 
+use upgauge_kube::selector::Selector;
 use upgauge_model::Seconds;
 use upgauge_model::check::{CountRule, Counted, HelmAction, Outcome};
 use upgauge_model::result::Attempt;
-use upgauge_model::selector::Selector;
 
 use super::bounds::{self, amount, plural};
 use super::{Evidence, Finding, Proof, Standing, writes};

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use upgauge_kube::object::Key;
+use upgauge_kube::selector::Selector;
 use upgauge_model::Seconds;
 use upgauge_model::check::{HoldMeasure, HoldRule, Outcome};
-use upgauge_model::object::Key;
 use upgauge_model::result::{Cause, CheckResult, Hold};
-use upgauge_model::selector::Selector;
 
 use super::figures::{self, Blocked, Figure, Held};
 use super::{Evidence, Finding, Proof, Standing, bounds, slowness};

@@ -10,9 +10,9 @@ mod state;
 mod unchanged;
 mod writes;
 
+use upgauge_kube::object::Key;
 use upgauge_model::Seconds;
 use upgauge_model::check::{Check, Rule};
-use upgauge_model::object::Key;
 use upgauge_model::result::{CheckResult, Verdict};
 
 pub use self::bounds::{amount, plural};

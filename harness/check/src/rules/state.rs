@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
+use upgauge_kube::object::{self, Key};
+use upgauge_kube::selector::Selector;
 use upgauge_model::Seconds;
 use upgauge_model::check::{Bounds, Check, Rule, StateMode, StateRule, Subject};
-use upgauge_model::object::{self, Key};
 use upgauge_model::result::{CheckResult, Transition};
-use upgauge_model::selector::Selector;
 
 use super::bounds::{self, amount};
 use super::{Evidence, Finding, Proof, Standing};

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use upgauge_kube::selector::{Selector, glob};
 use upgauge_model::check::CountRule;
 use upgauge_model::recording::AuditWrite;
 use upgauge_model::result::Cause;
-use upgauge_model::selector::{Selector, glob};
 
 use super::{Evidence, Finding, bounds, count};
 use crate::history::Need;

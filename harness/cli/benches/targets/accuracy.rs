@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use upgauge_model::object::{Key, text};
+use upgauge_kube::duration;
+use upgauge_kube::object::{Key, text};
+use upgauge_model::Seconds;
 use upgauge_model::recording::Event;
 use upgauge_model::result::Hold;
-use upgauge_model::{Seconds, duration};
 
 use crate::support::Workspace;
 use crate::table::Table;

@@ -12,8 +12,8 @@ use serde_json::Value;
 use upgauge_api::Client;
 use upgauge_api::resource::EXTERNAL_ARTIFACT;
 use upgauge_cluster::KUBECONFIG;
+use upgauge_kube::object::{items, text};
 use upgauge_model::Seconds;
-use upgauge_model::object::{items, text};
 
 use crate::support::{Running, Workspace, repository};
 use crate::table::{Table, time};

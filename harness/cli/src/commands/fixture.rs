@@ -80,5 +80,5 @@ async fn serve(fixture: Fixture) -> Result<(), Failure> {
 }
 
 fn duration(text: &str) -> Result<Duration, String> {
-    upgauge_model::duration::parse(text).map(Duration::from_secs_f64).map_err(|error| error.to_string())
+    upgauge_kube::duration::parse(text).map(Duration::from_secs_f64).map_err(|error| error.to_string())
 }

@@ -7,14 +7,15 @@ use std::time::Duration;
 use clap::Args;
 use upgauge_api::Client;
 use upgauge_check::forecast;
+use upgauge_kube::duration;
+use upgauge_kube::flux::KUSTOMIZE_GROUP;
+use upgauge_model::Seconds;
 use upgauge_model::check::CaseSpec;
 use upgauge_model::check::defaults::{self, DefaultCheck};
-use upgauge_model::flux::KUSTOMIZE_GROUP;
 use upgauge_model::forecast::{Kind, Listed};
 use upgauge_model::plan::{PlannedCase, RunPlan};
 use upgauge_model::recording::{self, Header};
 use upgauge_model::result::{self, Exit};
-use upgauge_model::{Seconds, duration};
 use upgauge_report::terminal;
 use upgauge_runner::live::{self, Session};
 

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use upgauge_cluster::ClusterKind;
+use upgauge_kube::duration;
+use upgauge_kube::object::Key;
 use upgauge_model::check::defaults;
-use upgauge_model::object::Key;
 use upgauge_model::plan::ORIGIN_URL;
 use upgauge_model::recording::{self, Ending, Event, Recording};
 use upgauge_model::result::Exit;
-use upgauge_model::{Seconds, duration, yaml};
+use upgauge_model::{Seconds, yaml};
 use upgauge_report::format::{command, plain};
 use upgauge_tools::{Program, Toolbox};
 use upgauge_upgrade::missing::{self, Missing};

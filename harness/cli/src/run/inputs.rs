@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use upgauge_model::object::Key;
+use upgauge_kube::object::Key;
 use upgauge_model::plan::{Action, CasePlan, Deploy};
 use upgauge_model::yaml;
 

@@ -6,7 +6,7 @@ use futures::stream::{self, BoxStream};
 use futures::{AsyncBufReadExt, StreamExt};
 use serde_json::Value;
 use upgauge_api::resource::POD;
-use upgauge_model::object::{Key, items, text};
+use upgauge_kube::object::{Key, items, text};
 
 use super::{Kind, docker};
 use crate::Error;

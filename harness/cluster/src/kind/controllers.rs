@@ -1,8 +1,8 @@
 //! Flux's controllers as containers.
 
 use serde_json::{Value, json};
+use upgauge_kube::object::{items, text};
 use upgauge_model::component::{Component, Fidelity};
-use upgauge_model::object::{items, text};
 
 use super::Options;
 use crate::{Error, Image, flux};

@@ -1,9 +1,9 @@
 //! What only the `local` cluster can do. Each function gives the reason, if there is one.
 
 use serde_json::{Value, json};
-use upgauge_model::object::{Key, items, text};
+use upgauge_kube::object::{Key, items, text};
+use upgauge_kube::selector::Selector;
 use upgauge_model::plan::{Action, CasePlan, PodBehaviour, Simulation};
-use upgauge_model::selector::Selector;
 
 use super::{archive, linkage, workload};
 use crate::Image;

@@ -21,12 +21,12 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 use tokio::task::JoinSet;
 use upgauge_api::resource::{NODE, POD, STORAGE_CLASS};
-use upgauge_api::{Client, Mirror, Objects};
+use upgauge_api::{Client, Informer, Objects};
+use upgauge_kube::object::{is_true, items, label, text};
+use upgauge_kube::selector::Selector;
 use upgauge_model::component::{Component, Fidelity};
-use upgauge_model::object::{is_true, items, label, text};
 use upgauge_model::plan::{Executable, ImageMapping, Overrides, PodBehaviour};
 use upgauge_model::recording::Event;
-use upgauge_model::selector::Selector;
 use upgauge_tools::Program;
 
 pub use self::docker::engine;
@@ -51,7 +51,7 @@ pub struct Kind {
     /// The `kind` program.
     program: PathBuf,
     options: Options,
-    mirror: Arc<Mirror>,
+    informer: Arc<Informer>,
     known: Arc<Mutex<Known>>,
     server: Mutex<Option<Server>>,
     /// Each ends only with a reason why the case cannot go on.
@@ -75,11 +75,11 @@ impl Kind {
         let mut provisioner: JoinSet<()> = JoinSet::new();
         provisioner.spawn(volumes::start(&client, setup.sink.clone()).await?);
 
-        let mirror = tokio::time::timeout(READY_DEADLINE, Mirror::start(&client, &[&NODE, &POD])).await;
-        let mirror = Arc::new(mirror.map_err(|_| node::never_ready("its pods cannot be listed"))?);
+        let informer = tokio::time::timeout(READY_DEADLINE, Informer::start(&client, &[&NODE, &POD])).await;
+        let informer = Arc::new(informer.map_err(|_| node::never_ready("its pods cannot be listed"))?);
         let (known, node): (Arc<Mutex<Known>>, String) = (Arc::default(), owned::node_of(&name));
         let mut guards: JoinSet<Error> = JoinSet::new();
-        guards.spawn(pods::watch(mirror.clone(), known.clone(), setup.sink.clone()));
+        guards.spawn(pods::watch(informer.clone(), known.clone(), setup.sink.clone()));
         guards.spawn(stopped(&node, &setup.dir)?);
         Ok(Self {
             client,
@@ -88,7 +88,7 @@ impl Kind {
             program: setup.tools.path(Program::Kind)?.to_owned(),
             dir: setup.dir,
             options: setup.kind_options,
-            mirror,
+            informer,
             known,
             server: Mutex::default(),
             guards: guards.into(),
@@ -152,11 +152,11 @@ impl Kind {
     pub(crate) async fn prepare_flux(&self, install: &mut Install) -> Result<(), Error> {
         self.map_images(&install.images).await?;
         controllers::fit(&mut install.objects, &lock(&self.known).images, &self.options);
-        let ready = self.mirror.until(|seen| unready(seen).is_none().then_some(()));
+        let ready = self.informer.until(|seen| unready(seen).is_none().then_some(()));
         tokio::time::timeout(READY_DEADLINE, ready).await.map_err(|_| {
             node::never_ready(&format!(
                 "after {READY_DEADLINE:?}, {}",
-                self.mirror.read(unready).unwrap_or_default()
+                self.informer.read(unready).unwrap_or_default()
             ))
         })
     }

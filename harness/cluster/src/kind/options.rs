@@ -143,7 +143,8 @@ mod tests {
     #[test]
     fn a_node_reaches_neither_loopback_nor_plain_http() {
         assert!(node_reaches("mirror.example:5000/cache") && node_reaches("https://localhost.example"));
-        for mirror in ["localhost:5000", "https://127.0.0.1/cache", "[::1]:5000", "http://mirror.example"] {
+        for mirror in ["localhost:5000", "https://127.0.0.1/cache", "[::1]:5000", "http://mirror.example"]
+        {
             assert!(!node_reaches(mirror), "{mirror}");
         }
     }

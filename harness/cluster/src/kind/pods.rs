@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use serde_json::Value;
-use upgauge_api::Mirror;
+use upgauge_api::Informer;
 use upgauge_api::resource::POD;
-use upgauge_model::object::{items, text};
+use upgauge_kube::object::{items, text};
 use upgauge_model::plan::PodBehaviour;
 use upgauge_model::recording::Event;
 
@@ -31,8 +31,8 @@ pub struct Known {
 }
 
 /// Ends only with the reason why the case cannot go on.
-pub async fn watch(mirror: Arc<Mirror>, known: Arc<Mutex<Known>>, sink: Sink) -> Error {
-    mirror
+pub async fn watch(informer: Arc<Informer>, known: Arc<Mutex<Known>>, sink: Sink) -> Error {
+    informer
         .until(|seen| {
             let mut known = lock(&known);
             let mut pods = seen.all(&POD).filter(|pod| pod["spec"]["schedulerName"] == "default-scheduler");

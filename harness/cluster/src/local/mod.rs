@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::task::JoinSet;
 use upgauge_api::resource::{CLAIM, POD, SERVICE};
-use upgauge_api::{Client, Mirror};
+use upgauge_api::{Client, Informer};
 use upgauge_model::component::{Component, Fidelity};
 use upgauge_model::recording::Event;
 use upgauge_server::Server;
@@ -48,11 +48,17 @@ impl Local {
             authority.kubeconfig(&control_plane.url, "upgauge-kubelet", "system:masters")?,
         )?;
         let node = Client::from_kubeconfig(&node_config, "kubelet").await?;
-        let mirror = Arc::new(Mirror::start(&node, &[&CLAIM, &POD, &SERVICE]).await);
-        let network = Arc::new(Network::new(mirror.clone(), authority.clone(), setup.sink.clone()));
-        let kubelet =
-            Kubelet::register(&setup, node.clone(), mirror, network.clone(), &authority, &control_plane.url)
-                .await?;
+        let informer = Arc::new(Informer::start(&node, &[&CLAIM, &POD, &SERVICE]).await);
+        let network = Arc::new(Network::new(informer.clone(), authority.clone(), setup.sink.clone()));
+        let kubelet = Kubelet::register(
+            &setup,
+            node.clone(),
+            informer,
+            network.clone(),
+            &authority,
+            &control_plane.url,
+        )
+        .await?;
 
         let mut tasks: JoinSet<()> = JoinSet::new();
         tasks.spawn(network.clone().carry_egress(egress));

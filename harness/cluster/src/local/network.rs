@@ -14,11 +14,11 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader
 use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
 use tokio::task::JoinSet;
 use upgauge_api::resource::{POD, SERVICE};
-use upgauge_api::{Mirror, Objects};
+use upgauge_api::{Informer, Objects};
+use upgauge_kube::object::{is_true, items, text};
+use upgauge_kube::selector::Selector;
 use upgauge_model::component::{Component, Fidelity};
-use upgauge_model::object::{is_true, items, text};
 use upgauge_model::recording::Event;
-use upgauge_model::selector::Selector;
 
 use super::lock;
 use super::pki::Authority;
@@ -32,7 +32,7 @@ pub const EGRESS_SOCKET: &str = "egress.sock";
 type ServiceName = (String, String);
 
 pub struct Network {
-    mirror: Arc<Mirror>,
+    informer: Arc<Informer>,
     authority: Arc<Authority>,
     sink: Sink,
     /// By pod UID and container port.
@@ -61,9 +61,9 @@ pub fn egress_socket(dir: &Path) -> Result<UnixListener, Error> {
 }
 
 impl Network {
-    pub fn new(mirror: Arc<Mirror>, authority: Arc<Authority>, sink: Sink) -> Self {
+    pub fn new(informer: Arc<Informer>, authority: Arc<Authority>, sink: Sink) -> Self {
         Self {
-            mirror,
+            informer,
             authority,
             sink,
             ports: Mutex::default(),
@@ -116,7 +116,7 @@ impl Network {
         tasks.spawn(async move {
             while let (Ok((stream, _)), Some(network)) = (listener.accept().await, network.upgrade()) {
                 let backend = network
-                    .mirror
+                    .informer
                     .read(|seen| network.backend(seen, seen.get(&SERVICE, &service.0, &service.1)?, port));
                 tokio::spawn(async move { backend?.carry(stream).await.ok() });
             }
@@ -137,7 +137,7 @@ impl Network {
         while stream.read_line(&mut request).await? > "\r\n".len() {}
         let target = request.split_whitespace().nth(1).and_then(|target| target.rsplit_once(':'));
         let backend = target.and_then(|(address, port)| {
-            self.mirror.read(|seen| {
+            self.informer.read(|seen| {
                 let service = seen.all(&SERVICE).find(|service| service["spec"]["clusterIP"] == address)?;
                 self.backend(seen, service, port.parse().ok()?)
             })

@@ -7,12 +7,12 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
+use upgauge_kube::selector::Selector;
 
 use super::{FluxSetup, Guard, Serve, Settle};
 use crate::Seconds;
 use crate::check::Subject;
 use crate::predicate::Predicate;
-use crate::selector::Selector;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {

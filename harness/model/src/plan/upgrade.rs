@@ -5,10 +5,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use upgauge_kube::object::Key;
 
 use super::{Artifact, Commit, Files};
 use crate::Seconds;
-use crate::object::Key;
 
 /// An environment in which a Go program reaches only loopback: all else goes to a proxy on port 0, where
 /// nothing can listen.

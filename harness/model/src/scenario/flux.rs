@@ -1,8 +1,9 @@
 //! How Flux is installed. A platform, a scenario and a `deploy` step each change what came before.
 
+use upgauge_kube::flux::REQUEUE_DEPENDENCY;
+
 use super::reader::{Reader, all};
 use super::{fields, grammar, scalar, time};
-use crate::flux::REQUEUE_DEPENDENCY;
 use crate::plan::{FluxSetup, Shard};
 use crate::problem::Read;
 use crate::yaml::Node;

@@ -1,16 +1,17 @@
 //! Kubernetes objects and charts as a case gets them: checked, and with Flux's own times scaled.
 
 use serde_json::Value;
+use upgauge_kube::duration;
+use upgauge_kube::flux::{HELM_DEFAULT, HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP};
+use upgauge_kube::selector::Selector;
 
 use super::fields::Fields;
 use super::reader::{Reader, all};
 use super::{files, placeholder, scalar, time};
-use crate::flux::{HELM_DEFAULT, HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP};
+use crate::Seconds;
 use crate::plan::{Artifact, Content};
 use crate::problem::{Location, Read};
-use crate::selector::Selector;
 use crate::yaml::{self, Node};
-use crate::{Seconds, duration};
 
 /// Each group, the versions that Flux 2.8 no longer serves, and the one that it does.
 const REMOVED: [(&str, &[&str], &str); 5] = [

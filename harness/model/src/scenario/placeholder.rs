@@ -4,9 +4,10 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
+use upgauge_kube::duration;
+
 use super::reader::{Binding, Reader, all};
 use super::time;
-use crate::duration;
 use crate::plan::{GIT_URL, ORIGIN_URL};
 use crate::problem::{Place, Read, suggest};
 use crate::yaml::{DEEPEST, Kind, Node, Style};

@@ -1,13 +1,14 @@
 //! Selectors, predicates and field paths: which objects are meant, and what is said of them.
 
+use upgauge_kube::flux::HELM_GROUP;
+use upgauge_kube::selector::Selector;
+
 use super::fields::{self, Fields};
 use super::reader::{Reader, all};
 use super::{grammar, scalar};
 use crate::check::Subject;
-use crate::flux::HELM_GROUP;
 use crate::predicate::{Condition, Predicate};
 use crate::problem::Read;
-use crate::selector::Selector;
 use crate::yaml::Node;
 
 const LONGEST_EXPRESSION: usize = 4096;

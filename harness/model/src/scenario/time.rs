@@ -1,10 +1,12 @@
 //! Production time, and what the time scale makes of it.
 
+use upgauge_kube::duration;
+
 use super::reader::{Reader, Workspace};
 use super::scalar;
+use crate::Seconds;
 use crate::problem::{Place, Read};
 use crate::yaml::Node;
-use crate::{Seconds, duration};
 
 const SCALES: std::ops::RangeInclusive<f64> = 0.1..=10_000.0;
 

@@ -11,12 +11,12 @@ use serde_json::Value;
 use upgauge_api::Client;
 use upgauge_api::resource::POD;
 use upgauge_cluster::flux::METRICS_PORT;
-use upgauge_model::object::{Key, items, text};
+use upgauge_kube::object::{Key, items, text};
 use upgauge_model::recording::{Event, Reconciles, Source};
 
 use super::answer;
 use crate::observe::{is_helm_controller, parse_metrics};
-use crate::recorder::{Recorder, Seen};
+use crate::recorder::{ClusterState, Recorder};
 
 /// How often a replica with no workers is asked again.
 const STANDBY_INTERVAL: Duration = Duration::from_secs(1);
@@ -134,7 +134,7 @@ fn run(pod: &Value) -> Option<String> {
         .then(|| format!("{}#{}", text(pod, "/metadata/uid"), status["restartCount"]))
 }
 
-async fn ended(mut seen: tokio::sync::watch::Receiver<Seen>, pod: &Value) {
+async fn ended(mut seen: tokio::sync::watch::Receiver<ClusterState>, pod: &Value) {
     let (key, id) = (Key::of(pod), run(pod));
     let _ = seen.wait_for(|seen| seen.objects.by_key(&key).and_then(|now| run(now)) != id).await;
 }

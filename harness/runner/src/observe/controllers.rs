@@ -9,8 +9,8 @@ use futures::{StreamExt, TryStreamExt};
 use serde_json::Value;
 use upgauge_api::resource::POD;
 use upgauge_cluster::flux;
+use upgauge_kube::object::{label, text};
 use upgauge_model::Seconds;
-use upgauge_model::object::{label, text};
 use upgauge_model::recording::{Event, LogLine, Reconciles, Source};
 
 use super::{Finish, Reach, metrics};

@@ -7,10 +7,10 @@ use futures::StreamExt;
 use tokio::task::{AbortHandle, JoinSet};
 use upgauge_api::resource::CRD;
 use upgauge_api::{Change, Client, Error, Resource};
+use upgauge_kube::object::is_true;
+use upgauge_kube::selector::Selector;
 use upgauge_model::check::{Counted, Rule, Subject};
-use upgauge_model::object::is_true;
 use upgauge_model::plan::{Action, CasePlan, Simulation};
-use upgauge_model::selector::Selector;
 
 use super::Finish;
 use crate::recorder::Recorder;

@@ -1,7 +1,7 @@
 //! Writes the recording.
 
 mod redact;
-mod seen;
+mod state;
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -13,15 +13,15 @@ use std::time::Instant;
 use serde_json::Value;
 use tokio::sync::watch;
 use upgauge_api::{Change, Resource};
+use upgauge_kube::flux::announcement;
+use upgauge_kube::object::Key;
 use upgauge_model::Seconds;
 use upgauge_model::component::Component;
-use upgauge_model::flux::announcement;
-use upgauge_model::object::Key;
 use upgauge_model::recording::{Ending, Entry, Event, Header, LogLine, Source};
 
 use self::redact::Redactor;
-pub use self::seen::Seen;
-use self::seen::version;
+pub use self::state::ClusterState;
+use self::state::version;
 
 /// The API server refuses to list a new kind until its cache has started. For this long, that is no gap.
 const WARM_UP: Seconds = 1.0;
@@ -31,7 +31,7 @@ pub struct Recorder {
     journal: Mutex<Journal>,
     redactor: Mutex<Redactor>,
     failed: watch::Sender<bool>,
-    seen: watch::Sender<Seen>,
+    seen: watch::Sender<ClusterState>,
 }
 
 struct Journal {
@@ -184,7 +184,7 @@ impl Recorder {
         });
     }
 
-    pub fn subscribe(&self) -> watch::Receiver<Seen> {
+    pub fn subscribe(&self) -> watch::Receiver<ClusterState> {
         self.seen.subscribe()
     }
 
@@ -226,7 +226,7 @@ impl Recorder {
 mod tests {
     use serde_json::json;
     use upgauge_api::resource::POD;
-    use upgauge_model::object::text;
+    use upgauge_kube::object::text;
     use upgauge_model::recording::Recording;
 
     use super::*;

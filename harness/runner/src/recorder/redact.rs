@@ -10,8 +10,8 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
-use upgauge_model::flux::HELM_GROUP;
-use upgauge_model::object::{group, items};
+use upgauge_kube::flux::HELM_GROUP;
+use upgauge_kube::object::{group, items};
 
 /// Shorter values, such as `true` or `admin`, would be found all over text that has nothing to do with them.
 const SHORTEST_SOUGHT: usize = 6;

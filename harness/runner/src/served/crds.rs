@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use serde_json::Value;
-use upgauge_model::object::items;
+use upgauge_kube::object::items;
 use upgauge_model::plan::Files;
 use upgauge_model::yaml;
 use upgauge_upgrade::archive;

@@ -9,16 +9,16 @@ use std::time::Duration;
 use serde_json::Value;
 use upgauge_api::Objects;
 use upgauge_api::resource::{CRD, HELM_RELEASE};
-use upgauge_model::flux::SOURCE_GROUP;
-use upgauge_model::object::{Key, text};
+use upgauge_kube::flux::SOURCE_GROUP;
+use upgauge_kube::object::{Key, text};
 use upgauge_model::recording::{ChartCrd, Event};
 
-use super::{Error, Stage};
+use super::{CaseRun, Error};
 use crate::served::crds::{self, Shipped};
 
 const DOWNLOAD_DEADLINE: Duration = Duration::from_secs(20);
 
-impl Stage<'_> {
+impl CaseRun<'_> {
     pub(super) async fn record_crds(&self) -> Result<(), Error> {
         let charts: Vec<(Key, Option<Arc<Value>>)> = {
             let seen = self.recorder.subscribe();

@@ -9,10 +9,10 @@ use upgauge_model::recording::Event;
 use upgauge_tools::Program;
 use upgauge_upgrade::archive;
 
-use super::{Error, Stage};
+use super::{CaseRun, Error};
 use crate::served::{CHARTS, git};
 
-impl Stage<'_> {
+impl CaseRun<'_> {
     pub(super) async fn deploy(&self, deploy: &Deploy) -> Result<(), Error> {
         let charts_changed = self.publish(&deploy.artifacts).await?;
         let applied = self.apply(&deploy.objects).await?;

@@ -6,9 +6,9 @@ use tokio::process::Command;
 use upgauge_cluster::process::Process;
 use upgauge_cluster::{KUBECONFIG, LOGS};
 
-use super::{Error, Stage};
+use super::{CaseRun, Error};
 
-impl Stage<'_> {
+impl CaseRun<'_> {
     /// The command keeps the user's environment, apart from the kubeconfig.
     pub(super) async fn exec(&self, words: &[String], dir: Option<&Path>) -> Result<(), Error> {
         let (program, args) =

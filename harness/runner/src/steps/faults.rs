@@ -3,21 +3,21 @@
 use serde_json::{Value, json};
 use upgauge_api::Resource;
 use upgauge_api::resource::POD;
-use upgauge_model::object::{Key, text};
+use upgauge_kube::object::{Key, text};
+use upgauge_kube::selector::Selector;
 use upgauge_model::plan::Fault;
-use upgauge_model::selector::Selector;
 
-use super::{Error, Stage};
+use super::{CaseRun, Error};
 
 /// What `undo` has to put back.
 #[derive(Default)]
-pub struct Standing {
+pub struct ActiveFaults {
     /// Deployments, as they were before.
     stopped: Vec<Value>,
     paused: Vec<Value>,
 }
 
-impl Stage<'_> {
+impl CaseRun<'_> {
     pub(super) async fn fault(&mut self, fault: &Fault) -> Result<(), Error> {
         match fault {
             Fault::Kill(controller) => {
@@ -30,14 +30,14 @@ impl Stage<'_> {
             Fault::Stop(controller) => {
                 let pods = self.pods_of(controller).await;
                 let deployments = self.select(controller).await;
-                self.standing.stopped.extend(deployments.into_iter().map(|(_, deployment)| deployment));
+                self.faults.stopped.extend(deployments.into_iter().map(|(_, deployment)| deployment));
                 self.patch(controller, &json!({"spec": {"replicas": 0}})).await?;
                 self.gone(&pods, false).await;
             }
             Fault::Pause(controller) => {
                 for (_, pod) in self.pods_of(controller).await {
                     self.cluster.set_paused(&pod, true).await?;
-                    self.standing.paused.push(pod);
+                    self.faults.paused.push(pod);
                 }
             }
             Fault::Source { kind, name, response } => self.served.add_fault(*kind, name, *response)?,
@@ -48,7 +48,7 @@ impl Stage<'_> {
 
     async fn undo(&mut self) -> Result<(), Error> {
         self.served.clear_faults()?;
-        let Standing { stopped, paused } = std::mem::take(&mut self.standing);
+        let ActiveFaults { stopped, paused } = std::mem::take(&mut self.faults);
         for pod in &paused {
             self.cluster.set_paused(pod, false).await?;
         }

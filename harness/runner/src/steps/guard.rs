@@ -9,14 +9,14 @@ use tokio::sync::watch;
 use upgauge_api::Resource;
 use upgauge_api::resource::HELM_RELEASE;
 use upgauge_cluster::ClusterKind;
-use upgauge_model::flux::REQUESTED_AT;
-use upgauge_model::object::items;
+use upgauge_kube::flux::REQUESTED_AT;
+use upgauge_kube::object::items;
 use upgauge_model::plan::{Assumption, Guard, Serve, Topic};
 use upgauge_model::recording::Event;
 use upgauge_upgrade::{guard, policy};
 
-use super::settle::asking;
-use super::{Error, Stage, admission};
+use super::settle::reconcile_request;
+use super::{CaseRun, Error, admission};
 
 /// The API server gives no notice of having loaded a policy, so it is asked this often.
 const PROBE_INTERVAL: Duration = Duration::from_millis(100);
@@ -31,7 +31,7 @@ static WEBHOOKS: Resource = Resource::global(
 static GIT_REPOSITORY: Resource =
     Resource::namespaced("source.toolkit.fluxcd.io/v1", "GitRepository", "gitrepositories");
 
-impl Stage<'_> {
+impl CaseRun<'_> {
     pub(super) async fn guard(&self, guard: &Guard) -> Result<(), Error> {
         guard.secrets.iter().for_each(|secret| self.recorder.learn_secrets(secret));
         let (recorder, said) = (self.recorder.clone(), Mutex::new(BTreeSet::new()));
@@ -66,8 +66,11 @@ impl Stage<'_> {
         self.apply(&serve.objects).await?;
         self.recorder.record(Event::Deployed { version: serve.version.clone(), changed: serve.changed });
         let sources = self.cluster.client().list(&GIT_REPOSITORY).await?;
-        self.ask(sources.iter().filter(|source| source["spec"]["suspend"] != true), &asking(&[REQUESTED_AT]))
-            .await
+        self.request_reconcile(
+            sources.iter().filter(|source| source["spec"]["suspend"] != true),
+            &reconcile_request(&[REQUESTED_AT]),
+        )
+        .await
     }
 
     async fn mutate(

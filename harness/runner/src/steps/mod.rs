@@ -25,7 +25,7 @@ use upgauge_model::Seconds;
 use upgauge_model::plan::{Action, GIT_URL, ORIGIN_URL, Phase, Settle, Step};
 use upgauge_model::recording::{Ending, Event};
 
-use self::faults::Standing;
+use self::faults::ActiveFaults;
 use self::narration::{Narration, within};
 use self::simulate::Statuses;
 use crate::recorder::Recorder;
@@ -80,7 +80,7 @@ impl From<std::io::Error> for Error {
 }
 
 /// What steps act on.
-pub struct Stage<'a> {
+pub struct CaseRun<'a> {
     job: &'a Job,
     dir: &'a Path,
     cluster: &'a Cluster,
@@ -88,12 +88,12 @@ pub struct Stage<'a> {
     report: Reporter,
     served: Served,
     statuses: Statuses,
-    standing: Standing,
+    faults: ActiveFaults,
     /// What the present step still lacks.
     waiting_for: watch::Sender<String>,
 }
 
-impl<'a> Stage<'a> {
+impl<'a> CaseRun<'a> {
     pub async fn open(
         job: &'a Job,
         dir: &'a Path,
@@ -113,7 +113,7 @@ impl<'a> Stage<'a> {
             report,
             served: Served::new(root, url),
             statuses: Statuses::start(cluster.client(), recorder),
-            standing: Standing::default(),
+            faults: ActiveFaults::default(),
             waiting_for: watch::Sender::default(),
         })
     }

@@ -3,8 +3,8 @@
 use serde_json::Value;
 use upgauge_api::Objects;
 use upgauge_api::resource::EXTERNAL_ARTIFACT;
-use upgauge_model::flux::{HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP, VERSION_DIGITS, inventory_key};
-use upgauge_model::object::{Key, condition, group, is_true, items, text};
+use upgauge_kube::flux::{HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP, VERSION_DIGITS, inventory_key};
+use upgauge_kube::object::{Key, condition, group, is_true, items, text};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Unready {

@@ -9,17 +9,17 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use upgauge_api::resource::HELM_RELEASE;
 use upgauge_cluster::ClusterKind;
+use upgauge_kube::flux::{FORCE_AT, REQUESTED_AT, is_acting};
+use upgauge_kube::object::{Key, condition, group, is_true, label, text};
+use upgauge_kube::selector::Selector;
 use upgauge_model::check::defaults::CANARY_LABEL;
-use upgauge_model::flux::{FORCE_AT, REQUESTED_AT, is_acting};
-use upgauge_model::object::{Key, condition, group, is_true, label, text};
 use upgauge_model::plan::{Assumption, Fault, Phase, Settle, Topic};
 use upgauge_model::recording::Event;
-use upgauge_model::selector::Selector;
 use upgauge_upgrade::missing;
 
 use super::standing::{self, Standing};
-use super::{Error, Stage};
-use crate::recorder::Seen;
+use super::{CaseRun, Error};
+use crate::recorder::ClusterState;
 
 /// One controller takes a moment to notice what another has written.
 const QUIET: Duration = Duration::from_secs(2);
@@ -30,13 +30,13 @@ const LACK_PATIENCE: Duration = Duration::from_secs(30);
 const CANARY_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A patch that sets these annotations to a new token.
-pub fn asking(annotations: &[&str]) -> Value {
+pub fn reconcile_request(annotations: &[&str]) -> Value {
     let token = jiff::Timestamp::now().to_string();
     let annotations: Value = annotations.iter().map(|name| (*name, token.as_str())).collect();
     json!({"metadata": {"annotations": annotations}})
 }
 
-impl Stage<'_> {
+impl CaseRun<'_> {
     pub(super) async fn come_to_rest(&mut self, settle: &Settle) -> Result<(), Error> {
         let patience = Duration::from_secs_f64(settle.patience);
         let rested = match settle.phase {
@@ -57,7 +57,7 @@ impl Stage<'_> {
     }
 
     /// Patches objects, of which any may have gone meanwhile.
-    pub(super) async fn ask(
+    pub(super) async fn request_reconcile(
         &self,
         objects: impl Iterator<Item = &Value>,
         patch: &Value,
@@ -94,7 +94,8 @@ impl Stage<'_> {
 
     async fn upgrade(&mut self, kill: bool) -> Result<(), Error> {
         if kill {
-            let acting = |seen: &Seen| releases(seen, false).into_iter().find(|release| is_acting(release));
+            let acting =
+                |seen: &ClusterState| releases(seen, false).into_iter().find(|release| is_acting(release));
             let victim = tokio::select! {
                 release = self.until(|seen| acting(seen).ok_or_else(|| "a Helm action".to_owned())) => release,
                 rested = self.rounds(true) => {
@@ -125,7 +126,11 @@ impl Stage<'_> {
     async fn render_again(&self) -> Result<(), Error> {
         let mut forced = self.look(|seen| releases(seen, false));
         forced.retain(|release| is_true(release, "Ready") && release["spec"]["suspend"] != true);
-        self.ask(forced.iter().map(AsRef::as_ref), &asking(&[REQUESTED_AT, FORCE_AT])).await?;
+        self.request_reconcile(
+            forced.iter().map(AsRef::as_ref),
+            &reconcile_request(&[REQUESTED_AT, FORCE_AT]),
+        )
+        .await?;
         self.rest().await;
         Ok(())
     }
@@ -135,7 +140,10 @@ impl Stage<'_> {
         loop {
             let idle = self.look(|seen| releases(seen, true));
             for canary in idle.iter().filter(|canary| !standing::is_asked(canary)) {
-                self.cluster.client().merge(&HELM_RELEASE, canary, &asking(&[REQUESTED_AT])).await?;
+                self.cluster
+                    .client()
+                    .merge(&HELM_RELEASE, canary, &reconcile_request(&[REQUESTED_AT]))
+                    .await?;
             }
             tokio::time::sleep(CANARY_INTERVAL).await;
         }
@@ -160,7 +168,8 @@ impl Stage<'_> {
             if due.is_empty() {
                 break;
             }
-            self.ask(due.iter().map(AsRef::as_ref), &asking(&[REQUESTED_AT])).await?;
+            self.request_reconcile(due.iter().map(AsRef::as_ref), &reconcile_request(&[REQUESTED_AT]))
+                .await?;
         }
         let patience = if self.job.cluster == ClusterKind::Local { ROLLOUT.0 } else { ROLLOUT.1 };
         let finished = self.until(|seen| standing::unfinished(&seen.objects).map_or(Ok(()), Err));
@@ -177,16 +186,16 @@ impl Stage<'_> {
         }
     }
 
-    async fn once(&self, holds: impl FnMut(&Seen) -> bool) {
+    async fn once(&self, holds: impl FnMut(&ClusterState) -> bool) {
         let _ = self.recorder.subscribe().wait_for(holds).await;
     }
 
-    fn look<T>(&self, look: impl FnOnce(&Seen) -> T) -> T {
+    fn look<T>(&self, look: impl FnOnce(&ClusterState) -> T) -> T {
         look(&self.recorder.subscribe().borrow())
     }
 }
 
-fn releases(seen: &Seen, canaries: bool) -> Vec<Arc<Value>> {
+fn releases(seen: &ClusterState, canaries: bool) -> Vec<Arc<Value>> {
     seen.objects
         .all(&HELM_RELEASE)
         .filter(|it| label(it, CANARY_LABEL).is_some() == canaries)
@@ -194,7 +203,7 @@ fn releases(seen: &Seen, canaries: bool) -> Vec<Arc<Value>> {
         .collect()
 }
 
-fn working(seen: &Seen) -> Option<String> {
+fn working(seen: &ClusterState) -> Option<String> {
     let busy = |object: &Arc<Value>| {
         let installed_canary =
             label(object, CANARY_LABEL).is_some() && object["status"]["history"].is_array();
@@ -206,7 +215,7 @@ fn working(seen: &Seen) -> Option<String> {
 }
 
 /// A health check that has failed would take its whole timeout again, unless everything else has recovered.
-fn due(seen: &Seen) -> Vec<Arc<Value>> {
+fn due(seen: &ClusterState) -> Vec<Arc<Value>> {
     let all = standing::reconciled(&seen.objects);
     let unhealthy =
         |object: &Value| condition(object, "Ready").is_some_and(|it| it["reason"] == "HealthCheckFailed");
@@ -218,7 +227,7 @@ fn due(seen: &Seen) -> Vec<Arc<Value>> {
 }
 
 /// Whether a release or a health check would wait out its timeout for want of something.
-fn waits_in_vain(seen: &Seen) -> bool {
+fn waits_in_vain(seen: &ClusterState) -> bool {
     let lacking = lacking(seen);
     let brings_nothing = |it: &Arc<Value>| {
         let checks_health = condition(it, "Healthy").is_some_and(|healthy| healthy["status"] == "Unknown");
@@ -228,7 +237,7 @@ fn waits_in_vain(seen: &Seen) -> bool {
         || !lacking.is_empty() && standing::reconciled(&seen.objects).iter().all(brings_nothing)
 }
 
-fn lacking(seen: &Seen) -> Vec<missing::Missing> {
+fn lacking(seen: &ClusterState) -> Vec<missing::Missing> {
     let mut objects = standing::reconciled(&seen.objects);
     objects.extend(standing::all(&seen.objects, "", "PersistentVolumeClaim"));
     objects.extend(standing::all(&seen.objects, "storage.k8s.io", "StorageClass"));

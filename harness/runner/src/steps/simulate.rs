@@ -8,17 +8,17 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use upgauge_api::Client;
+use upgauge_kube::object::{group, text};
+use upgauge_kube::selector::Selector;
 use upgauge_model::Seconds;
 use upgauge_model::component::{Component, Fidelity};
-use upgauge_model::object::{group, text};
 use upgauge_model::plan::Simulation;
 use upgauge_model::recording::Event;
-use upgauge_model::selector::Selector;
 
-use super::{Error, Stage};
+use super::{CaseRun, Error};
 use crate::recorder::Recorder;
 
-impl Stage<'_> {
+impl CaseRun<'_> {
     pub(super) async fn simulate(&mut self, simulation: &Simulation) -> Result<(), Error> {
         let declare = |name: &str, fidelity: Fidelity| {
             self.recorder.record(Event::Component(Component::built_in(name, fidelity)))

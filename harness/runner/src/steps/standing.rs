@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use upgauge_api::Objects;
-use upgauge_model::flux::{HELM_GROUP, KUSTOMIZE_GROUP, REQUESTED_AT, SOURCE_GROUP, VERSION_DIGITS};
-use upgauge_model::object::{Key, condition, group, is_true, items, text};
-use upgauge_model::selector::Selector;
+use upgauge_kube::flux::{HELM_GROUP, KUSTOMIZE_GROUP, REQUESTED_AT, SOURCE_GROUP, VERSION_DIGITS};
+use upgauge_kube::object::{Key, condition, group, is_true, items, text};
+use upgauge_kube::selector::Selector;
 
 use super::readiness;
 

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use serde_json::Value;
 use upgauge_api::resource::{HELM_RELEASE, POD};
+use upgauge_kube::flux::is_acting;
+use upgauge_kube::object::{Key, text};
 use upgauge_model::check::Subject;
-use upgauge_model::flux::is_acting;
-use upgauge_model::object::{Key, text};
 use upgauge_model::predicate::{Compiled, Predicate};
 
-use super::{Error, Stage};
+use super::{CaseRun, Error};
 use crate::observe::{is_helm_controller, thread_time};
-use crate::recorder::Seen;
+use crate::recorder::ClusterState;
 
 /// A reconcile can keep its worker for a second after its last write, while it waits for its cache.
 const SETTLE_DEADLINE: Duration = Duration::from_millis(1500);
@@ -23,9 +23,9 @@ const COSTLY_LOOK: Duration = Duration::from_millis(2);
 const REST_FOR_A_LOOK: u32 = 100;
 const LONGEST_REST: Duration = Duration::from_millis(500);
 
-impl Stage<'_> {
+impl CaseRun<'_> {
     /// Looks now, and after every change, until `look` succeeds. Its error says what is still missing.
-    pub(super) async fn until<T>(&self, mut look: impl FnMut(&Seen) -> Result<T, String>) -> T {
+    pub(super) async fn until<T>(&self, mut look: impl FnMut(&ClusterState) -> Result<T, String>) -> T {
         let mut seen = self.recorder.subscribe();
         loop {
             let began = thread_time();
@@ -37,7 +37,7 @@ impl Stage<'_> {
             if cost > COSTLY_LOOK {
                 tokio::time::sleep(LONGEST_REST.min(cost * REST_FOR_A_LOOK)).await;
             }
-            // The recorder outlives the stage, so the channel cannot close.
+            // The recorder outlives the steps, so the channel cannot close.
             let _ = seen.changed().await;
         }
     }
@@ -78,7 +78,7 @@ impl Stage<'_> {
             Error::Step(format!("at the end, still waiting for {}", *self.waiting_for.borrow()))
         })?;
         // An action shows in its release's status first, and counts only once it is in the log.
-        let idle = |seen: &Seen| {
+        let idle = |seen: &ClusterState| {
             busy(seen) as usize <= acting(seen).count()
                 && acting(seen).all(|name| seen.announced.contains(&name))
         };
@@ -90,7 +90,7 @@ impl Stage<'_> {
 
 /// The `straggler` is the object that fell short at the last look. While it still does, the others need none.
 fn satisfied(
-    seen: &Seen,
+    seen: &ClusterState,
     subject: &Subject,
     predicate: &Compiled<'_>,
     count: usize,
@@ -119,12 +119,12 @@ fn satisfied(
         .try_for_each(|object| test(object).inspect_err(|_| *straggler = Some(Key::of(object))))
 }
 
-fn busy(seen: &Seen) -> u32 {
+fn busy(seen: &ClusterState) -> u32 {
     seen.workers.values().map(|(busy, _)| busy).sum()
 }
 
 /// The releases, as `namespace/name`, that say that a Helm action is under way.
-pub fn acting(seen: &Seen) -> impl Iterator<Item = String> {
+pub fn acting(seen: &ClusterState) -> impl Iterator<Item = String> {
     let releases = seen.objects.all(&HELM_RELEASE).filter(|release| is_acting(release));
     releases.map(|it| format!("{}/{}", text(it, "/metadata/namespace"), text(it, "/metadata/name")))
 }
@@ -133,7 +133,7 @@ pub fn acting(seen: &Seen) -> impl Iterator<Item = String> {
 mod tests {
     use serde_json::json;
     use upgauge_api::Change;
-    use upgauge_model::selector::Selector;
+    use upgauge_kube::selector::Selector;
 
     use super::*;
 
@@ -143,7 +143,7 @@ mod tests {
         let subject =
             Subject { objects: Selector { labels, ..Selector::all("", "Pod") }, ..Subject::default() };
         let until = Predicate { cel: Some("self.done".to_owned()), ..Predicate::default() };
-        let (compiled, mut seen, mut straggler) = (until.compile().unwrap(), Seen::default(), None);
+        let (compiled, mut seen, mut straggler) = (until.compile().unwrap(), ClusterState::default(), None);
         let mut look = |pods: &[(&str, &str, bool)]| {
             let pod = |(name, waited, done): &(&str, &str, bool)| {
                 let metadata = json!({"name": name, "labels": {"waited": waited}});

@@ -5,13 +5,13 @@
 
 use serde_json::{Value, json};
 use upgauge_api::Resource;
-use upgauge_model::flux::{FORCE_AT, REQUESTED_AT};
-use upgauge_model::object::{Key, group, text};
-use upgauge_model::selector::Selector;
+use upgauge_kube::flux::{FORCE_AT, REQUESTED_AT};
+use upgauge_kube::object::{Key, group, text};
+use upgauge_kube::selector::Selector;
 
 use super::readiness::{self, Unready};
-use super::settle::asking;
-use super::{Error, Stage};
+use super::settle::reconcile_request;
+use super::{CaseRun, Error};
 use crate::observe::is_watched;
 
 pub struct Applied {
@@ -20,7 +20,7 @@ pub struct Applied {
     pub changed: bool,
 }
 
-impl Stage<'_> {
+impl CaseRun<'_> {
     pub(super) async fn create(&self, objects: &[Value], wait: bool) -> Result<(), Error> {
         let applied = self.apply(objects).await?;
         if wait { self.ready(&applied.keys).await } else { Ok(()) }
@@ -80,7 +80,7 @@ impl Stage<'_> {
     }
 
     pub(super) async fn reconcile(&self, objects: &Selector, force: bool, wait: bool) -> Result<(), Error> {
-        let request = asking(if force { &[REQUESTED_AT, FORCE_AT] } else { &[REQUESTED_AT] });
+        let request = reconcile_request(if force { &[REQUESTED_AT, FORCE_AT] } else { &[REQUESTED_AT] });
         let token = &request["metadata"]["annotations"][REQUESTED_AT];
         let asked = self.patch(objects, &request).await?;
         for key in asked.iter().filter(|_| wait).map(Key::of) {

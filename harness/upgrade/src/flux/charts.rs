@@ -1,7 +1,7 @@
 //! Finds each release's chart in the sources of one ref.
 
 use serde_json::Value;
-use upgauge_model::object::{Key, items, text};
+use upgauge_kube::object::{Key, items, text};
 use upgauge_model::plan::{Artifact, Files};
 
 use super::sources::{Held, Sources};

@@ -1,9 +1,9 @@
 //! What source-watcher makes of an ArtifactGenerator, for copies of files and of whole folders.
 
 use serde_json::Value;
-use upgauge_model::object::{items, text};
+use upgauge_kube::object::{items, text};
+use upgauge_kube::selector::glob;
 use upgauge_model::plan::Files;
-use upgauge_model::selector::glob;
 
 use crate::Error;
 use crate::repository::{below, join};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use upgauge_model::object::Key;
+use upgauge_kube::object::Key;
 use upgauge_model::plan::{Artifact, Commit, Content, Files, GIT_URL, Guard, ORIGIN_URL, Redirect, Serve};
 
 use super::sources::Held;

@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::Value;
-use upgauge_model::object::Key;
+use upgauge_kube::object::Key;
 use upgauge_model::plan::{Artifact, Assumption, Files, Guard, Topic};
 
 use self::hosting::Hosting;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use upgauge_model::object::{Key, items, text};
+use upgauge_kube::object::{Key, items, text};
 use upgauge_model::plan::Artifact;
 
 use super::walk::Walk;

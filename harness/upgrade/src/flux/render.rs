@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
-use upgauge_model::object::text;
+use upgauge_kube::object::text;
 use upgauge_model::plan::NO_ROUTE;
 use upgauge_model::yaml;
 

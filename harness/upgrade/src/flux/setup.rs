@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use upgauge_model::flux::{REQUEUE_DEPENDENCY, SHARD_LABEL};
-use upgauge_model::object::{items, label, text};
+use upgauge_kube::duration;
+use upgauge_kube::flux::{REQUEUE_DEPENDENCY, SHARD_LABEL};
+use upgauge_kube::object::{items, label, text};
+use upgauge_kube::selector::glob;
 use upgauge_model::plan::{Content, Files, FluxSetup, Shard};
-use upgauge_model::selector::glob;
-use upgauge_model::{duration, yaml};
+use upgauge_model::yaml;
 
 use super::walk::Walk;
 use crate::{Context, objects};

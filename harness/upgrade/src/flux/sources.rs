@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 use tempfile::TempDir;
-use upgauge_model::object::{Key, items, text};
+use upgauge_kube::object::{Key, items, text};
 use upgauge_model::plan::{Files, GIT_URL};
 
 use super::walk::Walk;

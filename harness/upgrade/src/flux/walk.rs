@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde_json::{Value, json};
-use upgauge_model::flux::{KUSTOMIZE_GROUP, SOURCE_GROUP};
-use upgauge_model::object::{Key, group, items};
+use upgauge_kube::flux::{KUSTOMIZE_GROUP, SOURCE_GROUP};
+use upgauge_kube::object::{Key, group, items};
 use upgauge_model::plan::GIT_URL;
 
 use super::hosting::OWN;

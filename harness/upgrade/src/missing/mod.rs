@@ -5,7 +5,7 @@ mod stub_file;
 use std::fmt;
 
 use serde_json::Value;
-use upgauge_model::object::{Key, condition, items, text};
+use upgauge_kube::object::{Key, condition, items, text};
 
 pub use self::stub_file::stub_file;
 use crate::guard::MISSING_ANNOTATION;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
-use upgauge_model::object::Key;
+use upgauge_kube::object::Key;
 
 use super::{Missing, What};
 use crate::objects::{self, FLUX_NAMESPACE};

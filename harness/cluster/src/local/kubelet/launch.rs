@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 use upgauge_api::Resource;
 use upgauge_api::resource::{CONFIG_MAP, SECRET, SERVICE_ACCOUNT};
-use upgauge_model::object::{items, text};
+use upgauge_kube::object::{items, text};
 use upgauge_model::recording::Event;
 
 use super::{Kubelet, NODE_NAME};

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::time::sleep;
 use upgauge_api::resource::{CLAIM, POD};
-use upgauge_model::object::{items, text};
+use upgauge_kube::object::{items, text};
 use upgauge_model::plan::PodBehaviour;
 
 use super::status::{self, Container, Exit, State};
@@ -91,7 +91,7 @@ impl Life {
             let bound = |seen: &upgauge_api::Objects| {
                 (seen.get(&CLAIM, namespace, claim)?["status"]["phase"] == "Bound").then_some(())
             };
-            self.kubelet.mirror.until(bound).await;
+            self.kubelet.informer.until(bound).await;
         }
         let binding = json!({
             "apiVersion": "v1",

@@ -16,10 +16,10 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use upgauge_api::resource::{NODE, POD};
-use upgauge_api::{Client, Mirror};
-use upgauge_model::object::{Key, text};
+use upgauge_api::{Client, Informer};
+use upgauge_kube::object::{Key, text};
+use upgauge_kube::selector::Selector;
 use upgauge_model::plan::PodBehaviour;
-use upgauge_model::selector::Selector;
 
 use super::lock;
 use super::network::Network;
@@ -33,7 +33,7 @@ const HTTP_DEADLINE: Duration = Duration::from_secs(5);
 
 pub struct Kubelet {
     client: Client,
-    mirror: Arc<Mirror>,
+    informer: Arc<Informer>,
     network: Arc<Network>,
     http: reqwest::Client,
     dir: PathBuf,
@@ -58,7 +58,7 @@ impl Kubelet {
     pub async fn register(
         setup: &Setup,
         client: Client,
-        mirror: Arc<Mirror>,
+        informer: Arc<Informer>,
         network: Arc<Network>,
         authority: &Authority,
         server: &str,
@@ -74,7 +74,7 @@ impl Kubelet {
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(HTTP_DEADLINE).build();
         Ok(Arc::new(Self {
             client,
-            mirror,
+            informer,
             network,
             http: http.map_err(|error| Error::Other(format!("cannot make an HTTP client: {error}")))?,
             dir: setup.dir.clone(),
@@ -90,7 +90,7 @@ impl Kubelet {
 
     /// Hands each pod's changes to a task of its own, whose channel closes when the pod is gone.
     pub async fn run(self: Arc<Self>) {
-        let mut changes = self.mirror.subscribe();
+        let mut changes = self.informer.subscribe();
         let mut lives: JoinSet<()> = JoinSet::new();
         let mut pods: HashMap<String, watch::Sender<Arc<Value>>> = HashMap::new();
         loop {
@@ -127,7 +127,7 @@ impl Kubelet {
 
     pub fn simulate(&self, pods: Selector, behaviour: PodBehaviour, existing: bool) {
         let uid = |pod: &Arc<Value>| text(pod, "/metadata/uid").to_owned();
-        let exempt = self.mirror.read(|seen| seen.select(&pods).filter(|_| !existing).map(uid).collect());
+        let exempt = self.informer.read(|seen| seen.select(&pods).filter(|_| !existing).map(uid).collect());
         self.rules.send_modify(|rules| rules.push(Rule { pods, behaviour, exempt }));
     }
 

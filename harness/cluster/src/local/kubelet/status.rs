@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::{Value, json};
 use upgauge_api::{condition, now};
-use upgauge_model::object::{items, text};
+use upgauge_kube::object::{items, text};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum State {
@@ -99,7 +99,7 @@ fn address(uid: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use upgauge_model::object::is_true;
+    use upgauge_kube::object::is_true;
 
     use super::*;
 

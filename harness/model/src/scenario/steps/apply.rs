@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use upgauge_kube::object::Key;
+
 use super::Titled;
-use crate::object::Key;
 use crate::plan::{Action, Commit, Files};
 use crate::problem::Read;
 use crate::scenario::fields::{self, Fields};

@@ -5,15 +5,17 @@ mod simulate;
 
 use std::collections::BTreeSet;
 
+use upgauge_kube::duration;
+
 use super::fields::{self, Fields};
 use super::moments::Names;
 use super::platform::Platform;
 use super::reader::{Reader, all};
 use super::{files, flux, grammar, placeholder, scalar, subject, time};
+use crate::Seconds;
 use crate::plan::{Action, FluxSetup, Step};
 use crate::problem::Read;
 use crate::yaml::{Node, Style};
-use crate::{Seconds, duration};
 
 const DEFAULT_DEADLINE: Seconds = 1800.0;
 /// Added to every deadline for what no time scale shortens, such as starting a process.

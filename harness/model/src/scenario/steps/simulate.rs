@@ -1,14 +1,16 @@
 //! `simulate` and `fault`: how the world around Flux behaves, and what goes wrong in it.
 
+use upgauge_kube::duration;
+use upgauge_kube::selector::Selector;
+
 use super::Titled;
+use crate::Seconds;
 use crate::plan::{Action, Fault, PodBehaviour, Response, Simulation, SourceKind};
 use crate::problem::Read;
 use crate::scenario::fields::{self, Fields};
 use crate::scenario::reader::Reader;
 use crate::scenario::{grammar, scalar, subject, time};
-use crate::selector::Selector;
 use crate::yaml::Node;
-use crate::{Seconds, duration};
 
 const JOB_LABEL: &str = "batch.kubernetes.io/job-name";
 

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use upgauge_api::{Change, Objects, Resource};
-use upgauge_model::object::{Key, text};
+use upgauge_kube::object::{Key, text};
 
 /// What steps see is what checks will see: redacted, and only once it is recorded.
 #[derive(Default)]
-pub struct Seen {
+pub struct ClusterState {
     pub objects: Objects,
     /// The kinds that are watched.
     pub resources: Vec<Resource>,
@@ -20,7 +20,7 @@ pub struct Seen {
     pub announced: BTreeSet<String>,
 }
 
-impl Seen {
+impl ClusterState {
     /// Whether the watch has got as far as this state of an object.
     pub fn has_reached(&self, object: &Value) -> bool {
         let key = Key::of(object);

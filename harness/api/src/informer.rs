@@ -8,8 +8,8 @@ use futures::StreamExt;
 use serde_json::Value;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
-use upgauge_model::object::Key;
-use upgauge_model::selector::Selector;
+use upgauge_kube::object::Key;
+use upgauge_kube::selector::Selector;
 
 use crate::{Change, Client, Error, Resource};
 
@@ -75,20 +75,22 @@ fn key(group: &str, kind: &str, namespace: &str, name: &str) -> Key {
 }
 
 /// Its watches end when it is dropped.
-pub struct Mirror {
+pub struct Informer {
     client: Client,
     objects: watch::Sender<Objects>,
     followed: Mutex<(Vec<Resource>, JoinSet<()>)>,
 }
 
-impl Mirror {
+impl Informer {
     /// Returns once each of these kinds has been listed.
     pub async fn start(client: &Client, resources: &[&Resource]) -> Self {
-        let mirror =
+        let informer =
             Self { client: client.clone(), objects: watch::Sender::default(), followed: Mutex::default() };
-        resources.iter().for_each(|resource| mirror.follow(resource));
-        mirror.until(|objects| resources.iter().all(|resource| objects.knows(resource)).then_some(())).await;
-        mirror
+        resources.iter().for_each(|resource| informer.follow(resource));
+        informer
+            .until(|objects| resources.iter().all(|resource| objects.knows(resource)).then_some(()))
+            .await;
+        informer
     }
 
     /// Adds a kind, unless it is followed already.

@@ -1,0 +1,10 @@
+//! What Kubernetes and Flux objects mean. Each question has one answer here, which the runner's waits, the checks
+//! and `observe` share. Nothing here does any I/O.
+
+pub mod duration;
+pub mod flux;
+pub mod object;
+pub mod selector;
+
+/// Measured time: what a stopwatch would show, after any time scale was applied.
+pub type Seconds = f64;
