@@ -10,8 +10,9 @@ use upgauge_kube::object::text;
 use upgauge_model::plan::{Executable, FluxSetup, ImageMapping, NO_ROUTE, Overrides};
 use upgauge_tools::Program;
 
+use crate::error::{Error, io};
 use crate::process::Process;
-use crate::{Error, Image, Tools, io};
+use crate::setup::{Image, Tools};
 
 pub const NAMESPACE: &str = "flux-system";
 /// The name of the container port on which every Flux controller has its metrics.

@@ -3,140 +3,30 @@
 //! A [`Cluster`] hides everything in which the kinds of cluster differ: how an image becomes a running
 //! program, how pods are made slow, and how logs and metrics are reached.
 
+pub mod admission;
+mod error;
 pub mod flux;
 pub mod kind;
 mod local;
+mod mutex;
 pub mod process;
+mod setup;
 pub mod tail;
 mod volumes;
 
-use std::collections::BTreeMap;
-use std::fmt;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
-use std::sync::Arc;
 
 use futures::stream::BoxStream;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use upgauge_api::Client;
 use upgauge_kube::selector::Selector;
-use upgauge_model::component::Component;
-use upgauge_model::plan::{ImageMapping, PodBehaviour};
-use upgauge_model::recording::Event;
-use upgauge_tools::{Program, Tool};
+use upgauge_model::plan::PodBehaviour;
 
+pub use crate::error::Error;
 use crate::flux::Install;
 use crate::kind::Kind;
 use crate::local::Local;
-
-/// In the cluster's folder: the administrator's kubeconfig.
-pub const KUBECONFIG: &str = "kubeconfig";
-/// In the cluster's folder: a file for each program that ran.
-pub const LOGS: &str = "logs";
-/// The hidden subcommand of upgauge that runs a fixture.
-pub const FIXTURE_SUBCOMMAND: &str = "__fixture";
-/// The API server's audit policy.
-const AUDIT_POLICY: &str = include_str!("audit-policy.yaml");
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("cannot {doing}: {source}")]
-    Io { doing: String, source: std::io::Error },
-    #[error(transparent)]
-    Api(#[from] upgauge_api::Error),
-    #[error(transparent)]
-    Process(#[from] process::Error),
-    #[error("cannot make the cluster's certificates: {0}")]
-    Certificates(#[from] rcgen::Error),
-    /// The case asks for something that has no real equivalent on kind.
-    #[error("it needs the local cluster: {0}")]
-    NeedsLocal(String),
-    #[error("{0}")]
-    Other(String),
-}
-
-/// Says what was being done when a file or a socket failed.
-fn io(doing: impl fmt::Display) -> impl FnOnce(std::io::Error) -> Error {
-    move |source| Error::Io { doing: doing.to_string(), source }
-}
-
-fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Error> {
-    let parent = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    parent.and_then(|()| std::fs::write(path, content)).map_err(io(format!("write {}", path.display())))
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum ClusterKind {
-    #[default]
-    Local,
-    Kind,
-}
-
-impl ClusterKind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Local => "local",
-            Self::Kind => "kind",
-        }
-    }
-
-    /// What it needs before Flux is installed.
-    pub fn programs(self) -> &'static [Program] {
-        match self {
-            Self::Local => &[Program::Etcd, Program::KubeApiserver, Program::KubeControllerManager],
-            Self::Kind => &[Program::Kind],
-        }
-    }
-}
-
-impl FromStr for ClusterKind {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        [Self::Local, Self::Kind]
-            .into_iter()
-            .find(|kind| kind.name() == name)
-            .ok_or_else(|| "expected local or kind".to_owned())
-    }
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Tools(pub BTreeMap<Program, Tool>);
-
-impl Tools {
-    fn path(&self, program: Program) -> Result<&Path, Error> {
-        let tool =
-            self.0.get(&program).ok_or_else(|| Error::Other(format!("{} was not installed", program.name())));
-        tool.map(|tool| tool.path.as_path())
-    }
-}
-
-/// A program that stands behind an image.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Image {
-    pub mapping: ImageMapping,
-    pub program: PathBuf,
-    /// These go before the container's own arguments.
-    pub leading_args: Vec<String>,
-    pub component: Component,
-}
-
-/// Takes what the cluster has to add to the recording.
-pub type Sink = Arc<dyn Fn(Event) + Send + Sync>;
-
-pub struct Setup {
-    pub kind: ClusterKind,
-    /// An empty, private folder, which outlives the cluster.
-    pub dir: PathBuf,
-    pub tools: Tools,
-    /// The `local` cluster does not look at these.
-    pub kind_options: kind::Options,
-    /// Divides the kubelet's restart delays.
-    pub time_scale: f64,
-    pub sink: Sink,
-}
+pub use crate::setup::{ClusterKind, FIXTURE_SUBCOMMAND, Image, KUBECONFIG, LOGS, Setup, Sink, Tools};
 
 pub enum Cluster {
     Local(Box<Local>),

@@ -10,7 +10,7 @@ use upgauge_kube::object::text;
 use upgauge_model::component::{Component, Fidelity};
 use upgauge_model::recording::Event;
 
-use crate::Sink;
+use crate::setup::Sink;
 
 /// Claims of any StorageClass with this provisioner are served. All others stay pending.
 const PROVISIONER: &str = "upgauge.invalid/simulated";

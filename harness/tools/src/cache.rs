@@ -13,8 +13,11 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::Program;
 use crate::fingerprint::{self, Stamp, in_background};
-use crate::{Program, Progress, given};
+
+/// Receives one line for each thing that a waiting user should hear of.
+pub type Progress<'a> = &'a (dyn Fn(&str) + Sync);
 
 const RECEIPT: &str = "receipt.json";
 
@@ -182,7 +185,7 @@ fn seal(path: &Path) -> io::Result<Seal> {
 
 fn verify(entry: &Path, program: Program) -> Option<Installed> {
     let mut receipt: Receipt = read_json(&entry.join(RECEIPT))?;
-    let path = given::executable(&entry.join(program.name())).ok()?;
+    let path = fingerprint::executable(&entry.join(program.name())).ok()?;
     let seal = receipt.binaries.get_mut(&program)?;
     let digest = seal.digest.clone();
     let stamp = Stamp::of(&path).ok()?;

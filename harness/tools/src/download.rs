@@ -7,7 +7,9 @@ use reqwest::{Client, Response};
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncWriteExt;
 
+use crate::fingerprint::in_background;
 use crate::http;
+use crate::image::layers::{self, Layer};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -15,6 +17,8 @@ pub enum Error {
     Request(#[from] reqwest::Error),
     #[error("cannot store the download: {0}")]
     Store(#[from] io::Error),
+    #[error("cannot unpack the download: {0}")]
+    Unpack(#[from] layers::Error),
     #[error("{url}.sha256sum holds no checksum")]
     NoChecksum { url: String },
     #[error("{url} has the checksum {actual}, not the published {published}")]
@@ -49,6 +53,14 @@ pub async fn fetch(url: &str, to: &Path) -> Result<(), Error> {
     if actual == published { Ok(()) } else { Err(Error::Mismatch { url: url.to_owned(), actual, published }) }
 }
 
+/// Likewise for a `.tar.gz`, of which only one file is kept.
+pub async fn fetch_member(url: &str, member: &Path, scratch: &Path, to: &Path) -> Result<(), Error> {
+    let archive = Layer { path: scratch.join("archive"), media_type: "application/gzip".to_owned() };
+    fetch(url, &archive.path).await?;
+    let (member, to) = (member.to_owned(), to.to_owned());
+    Ok(in_background(move || layers::extract(&[archive], &member, &to)).await?)
+}
+
 async fn get(client: &Client, url: &str) -> reqwest::Result<Response> {
     client.get(url).send().await?.error_for_status()
 }
@@ -73,6 +85,27 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         fetch(&format!("{}/kind", server.uri()), file.path()).await?;
         Ok(std::fs::read(file).unwrap())
+    }
+
+    #[tokio::test]
+    async fn one_file_is_taken_from_an_archive() {
+        let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), Default::default()));
+        let mut header = tar::Header::new_gnu();
+        header.set_size(6);
+        tar.append_data(&mut header, "linux/helm", &b"binary"[..]).unwrap();
+        let archive = tar.into_inner().unwrap().finish().unwrap();
+        let server = MockServer::start().await;
+        for (at, body) in [("/a.sha256sum", hex::encode(Sha256::digest(&archive)).into()), ("/a", archive)] {
+            Mock::given(path(at))
+                .respond_with(ResponseTemplate::new(200).set_body_bytes(body))
+                .mount(&server)
+                .await;
+        }
+        let scratch = tempfile::tempdir().unwrap();
+        let (url, to) = (format!("{}/a", server.uri()), scratch.path().join("helm"));
+        fetch_member(&url, Path::new("linux/helm"), scratch.path(), &to).await.unwrap();
+        assert_eq!(std::fs::read(&to).unwrap(), b"binary");
+        assert!(fetch_member(&url, Path::new("other"), scratch.path(), &to).await.is_err());
     }
 
     fn checksum_of(content: &str) -> ResponseTemplate {

@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{self, PathBuf};
 
-use crate::{Error, given};
+use crate::{Error, fingerprint};
 
 /// The machine as the toolbox sees it. Tests build one, so that they need not change the process's variables.
 #[derive(Clone, Debug)]
@@ -26,7 +26,8 @@ impl Environment {
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<PathBuf> {
-        env::split_paths(&self.search_path).find_map(|folder| given::executable(&folder.join(name)).ok())
+        env::split_paths(&self.search_path)
+            .find_map(|folder| fingerprint::executable(&folder.join(name)).ok())
     }
 }
 

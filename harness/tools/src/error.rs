@@ -8,7 +8,7 @@ use crate::{Program, cache};
 /// Each message is complete: it holds its cause and, where there is one, the cure.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{name:?} is not one of {}", Program::ALL.map(Program::name).join(", "))]
+    #[error("{name:?} is not one of {}", Program::KNOWN.iter().map(|it| it.name()).collect::<Vec<_>>().join(", "))]
     UnknownProgram { name: String },
     #[error("{text:?} is not a {of} version; write it in full, like {example}")]
     Version { of: &'static str, text: String, example: &'static str },

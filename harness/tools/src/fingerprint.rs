@@ -2,8 +2,8 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{self, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -25,6 +25,18 @@ impl Stamp {
             modified: (file.mtime(), file.mtime_nsec()),
             changed: (file.ctime(), file.ctime_nsec()),
         })
+    }
+}
+
+/// The absolute path of a file that can be run.
+pub fn executable(path: &Path) -> io::Result<PathBuf> {
+    let file = fs::metadata(path)?;
+    if !file.is_file() {
+        Err(io::Error::other("it is not a file"))
+    } else if file.permissions().mode() & 0o111 == 0 {
+        Err(io::Error::other("it is not executable"))
+    } else {
+        path::absolute(path)
     }
 }
 

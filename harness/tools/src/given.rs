@@ -2,8 +2,7 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -12,7 +11,7 @@ use upgauge_model::component::{Component, Fidelity};
 use crate::buildinfo::{BuildInfo, DEVEL};
 use crate::cache::Cache;
 use crate::command::{self, Command};
-use crate::fingerprint::{self, Stamp, in_background};
+use crate::fingerprint::{self, Stamp, executable, in_background};
 use crate::{Error, Program, Tool, cache_dir, go};
 
 const UNKNOWN: &str = "unknown";
@@ -65,22 +64,11 @@ pub fn check(name: &str, path: &Path) -> Result<PathBuf, Error> {
     executable(path).map_err(unusable(name, path))
 }
 
-pub fn executable(path: &Path) -> io::Result<PathBuf> {
-    let file = fs::metadata(path)?;
-    if !file.is_file() {
-        Err(io::Error::other("it is not a file"))
-    } else if file.permissions().mode() & 0o111 == 0 {
-        Err(io::Error::other("it is not executable"))
-    } else {
-        path::absolute(path)
-    }
-}
-
 /// Asks a binary for its version, if it is of a program that can be asked.
 pub async fn stated_version(program: Program, path: &Path) -> Result<Option<String>, command::Error> {
-    let Some(flag) = program.version_flag() else { return Ok(None) };
+    let Some(args) = program.version_args() else { return Ok(None) };
     let output =
-        Command::new(path).arg(flag).env("KUBECONFIG", "/dev/null").run(Duration::from_secs(60)).await?;
+        Command::new(path).args(args).env("KUBECONFIG", "/dev/null").run(Duration::from_secs(60)).await?;
     let version =
         output.split_whitespace().find_map(|word| semver::Version::parse(word.trim_start_matches('v')).ok());
     Ok(version.map(|version| format!("v{version}")))

@@ -6,9 +6,9 @@ use std::os::unix::fs::PermissionsExt;
 
 use upgauge_model::component::Component;
 
-use crate::cache::{self, Cache, Installed, Lookup, Staging};
+use crate::cache::{self, Cache, Installed, Lookup, Progress, Staging};
 use crate::recipe::{Method, Recipe};
-use crate::{Environment, Progress, Tool, command, conda, download, flux, given, go, image};
+use crate::{Environment, Tool, command, conda, download, flux, given, go, image};
 
 /// Why one source did not give a program.
 #[derive(Debug, thiserror::Error)]
@@ -100,9 +100,13 @@ impl Recipe {
                 announce();
                 return Ok(Some(image.extract(self.program, staging).await?));
             }
-            Method::Download { url } => {
+            Method::Download { url, member } => {
                 announce();
-                download::fetch(url, &staging.output().join(self.program.name())).await?;
+                let binary = staging.output().join(self.program.name());
+                match member {
+                    None => download::fetch(url, &binary).await?,
+                    Some(member) => download::fetch_member(url, member, &staging.scratch(), &binary).await?,
+                }
             }
             Method::Go { module, package } => {
                 let go = environment.find("go").ok_or(Error::NoGo)?;
@@ -120,8 +124,9 @@ impl Recipe {
             let path = staging.output().join(name);
             fs::set_permissions(&path, Permissions::from_mode(0o755))
                 .map_err(|cause| Error::Mode { name, cause })?;
+            // A packager may add its own name after a `+`.
             if let Some(stated) = given::stated_version(program, &path).await.map_err(Error::DoesNotRun)?
-                && stated != self.component.version
+                && stated.split('+').next() != Some(&self.component.version)
             {
                 return Err(Error::WrongVersion { stated, expected: self.component.version.clone() });
             }

@@ -21,16 +21,14 @@ mod options;
 pub mod pins;
 mod program;
 mod recipe;
-mod survey;
+mod released;
+mod status;
 mod toolbox;
 
 pub use environment::{Environment, cache_dir};
 pub use error::Error;
 pub use given::describe;
 pub use options::{HelmController, Options};
-pub use program::Program;
-pub use survey::Status;
-pub use toolbox::{Tool, Toolbox};
-
-/// Receives one line for each thing that a waiting user should hear of.
-type Progress<'a> = &'a (dyn Fn(&str) + Sync);
+pub use program::{Program, Tool};
+pub use status::Status;
+pub use toolbox::Toolbox;

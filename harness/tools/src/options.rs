@@ -35,6 +35,18 @@ impl FromStr for HelmController {
     }
 }
 
+impl FromStr for Program {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        Self::KNOWN
+            .iter()
+            .copied()
+            .find(|program| program.name() == name)
+            .ok_or_else(|| Error::UnknownProgram { name: name.to_owned() })
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Options {
     pub helm_controller: HelmController,

@@ -2,6 +2,7 @@
 
 pub const KUBERNETES: &str = "1.34.3";
 pub const FLUX: &str = "2.8.8";
+pub const HELM: &str = "4.2.0";
 pub const KIND: &str = "0.31.0";
 
 /// The newest etcd on conda-forge.

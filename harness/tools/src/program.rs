@@ -1,11 +1,10 @@
 //! The programs that upgauge can get.
 
 use std::fmt;
-use std::str::FromStr;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-
-use crate::Error;
+use upgauge_model::component::Component;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -18,10 +17,20 @@ pub enum Program {
     SourceController,
     KustomizeController,
     HelmController,
+    KubeScheduler,
+    Helm,
+}
+
+/// A program that is ready to run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tool {
+    /// Absolute.
+    pub path: PathBuf,
+    pub component: Component,
 }
 
 impl Program {
-    pub const ALL: [Self; 8] = [
+    pub const KNOWN: &[Self] = &[
         Self::Etcd,
         Self::KubeApiserver,
         Self::KubeControllerManager,
@@ -30,6 +39,8 @@ impl Program {
         Self::SourceController,
         Self::KustomizeController,
         Self::HelmController,
+        Self::KubeScheduler,
+        Self::Helm,
     ];
 
     /// The name of its binary upstream.
@@ -43,12 +54,18 @@ impl Program {
             Self::SourceController => "source-controller",
             Self::KustomizeController => "kustomize-controller",
             Self::HelmController => "helm-controller",
+            Self::KubeScheduler => "kube-scheduler",
+            Self::Helm => "helm",
         }
     }
 
-    /// The flag that makes it print its version. Flux's controllers have none.
-    pub(crate) fn version_flag(self) -> Option<&'static str> {
-        (!self.is_flux_controller()).then_some("--version")
+    /// The arguments that make it print its version. Flux's controllers have none.
+    pub(crate) fn version_args(self) -> Option<&'static [&'static str]> {
+        match self {
+            Self::Helm => Some(&["version", "--short"]),
+            _ if self.is_flux_controller() => None,
+            _ => Some(&["--version"]),
+        }
     }
 
     pub(crate) fn is_flux_controller(self) -> bool {
@@ -59,16 +76,5 @@ impl Program {
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
-    }
-}
-
-impl FromStr for Program {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
-        Self::ALL
-            .into_iter()
-            .find(|program| program.name() == name)
-            .ok_or_else(|| Error::UnknownProgram { name: name.to_owned() })
     }
 }

@@ -1,5 +1,7 @@
 //! Where each program can come from, and what each source would put in the cache.
 
+use std::path::PathBuf;
+
 use include_dir::Dir;
 use upgauge_model::component::{Component, Fidelity};
 
@@ -24,7 +26,7 @@ impl Source {
             (Program::HelmController, HelmController::StandIn) => &[Self::StandIn],
             (Program::HelmController, _) => &[Self::Image, Self::StandIn],
             (Program::SourceController | Program::KustomizeController, _) => &[Self::Image, Self::GoTool],
-            (Program::Kind, _) => &[Self::Conda, Self::Download],
+            (Program::Kind | Program::Helm, _) => &[Self::Conda, Self::Download],
             _ => &[Self::Conda, Self::Image],
         }
     }
@@ -50,10 +52,20 @@ impl Source {
 }
 
 pub enum Method {
-    Conda { spec: String, programs: Vec<Program> },
+    Conda {
+        spec: String,
+        programs: Vec<Program>,
+    },
     Image(Image),
-    Download { url: String },
-    Go { module: &'static Dir<'static>, package: String },
+    /// `member` is the binary's path, if the download is an archive.
+    Download {
+        url: String,
+        member: Option<PathBuf>,
+    },
+    Go {
+        module: &'static Dir<'static>,
+        package: String,
+    },
 }
 
 /// One way to fill one entry of the cache.
@@ -71,12 +83,16 @@ impl Recipe {
             Program::KubeApiserver | Program::KubeControllerManager => {
                 ("kubernetes-server", vec![Program::KubeApiserver, Program::KubeControllerManager])
             }
+            Program::KubeScheduler => ("kubernetes-server", vec![program]),
             Program::Kind => ("kubernetes-kind", vec![program]),
+            Program::Helm => ("kubernetes-helm", vec![program]),
             _ => (program.name(), vec![program]),
         };
+        // Earlier releases of upgauge share the cache, and know the package's entry without the scheduler.
+        let entry = if program == Program::KubeScheduler { program.name() } else { package };
         Self {
             program,
-            key: format!("{package}-{version}-conda"),
+            key: format!("{entry}-{version}-conda"),
             component: upstream(program, version, Source::Conda),
             method: Method::Conda { spec: format!("{package}=={version}"), programs },
         }
@@ -107,15 +123,24 @@ impl Recipe {
         }
     }
 
-    pub fn kind_download(version: &str) -> Self {
+    /// The release of helm or of kind.
+    pub fn download(program: Program, version: &str) -> Self {
         let Platform { os, architecture } = Platform::current();
-        let release = format!("https://github.com/kubernetes-sigs/kind/releases/download/v{version}");
-        Self {
-            program: Program::Kind,
-            key: format!("kind-{version}-download"),
-            component: upstream(Program::Kind, version, Source::Download),
-            method: Method::Download { url: format!("{release}/kind-{os}-{architecture}") },
-        }
+        let platform = format!("{os}-{architecture}");
+        let method = match program {
+            Program::Helm => Method::Download {
+                url: format!("https://get.helm.sh/helm-v{version}-{platform}.tar.gz"),
+                member: Some(format!("{platform}/helm").into()),
+            },
+            _ => Method::Download {
+                url: format!(
+                    "https://github.com/kubernetes-sigs/kind/releases/download/v{version}/kind-{platform}"
+                ),
+                member: None,
+            },
+        };
+        let component = upstream(program, version, Source::Download);
+        Self { program, key: format!("{program}-{version}-download"), component, method }
     }
 
     pub fn go_tool(program: Program) -> Self {
@@ -152,7 +177,7 @@ impl Recipe {
         match &self.method {
             Method::Conda { .. } => format!("installing {name} {version} from conda-forge"),
             Method::Image(image) => format!("pulling {image}"),
-            Method::Download { url } => format!("downloading {url}"),
+            Method::Download { url, .. } => format!("downloading {url}"),
             Method::Go { .. } if *fidelity == Fidelity::StandIn => {
                 format!("building the {name} stand-in {SLOW}")
             }

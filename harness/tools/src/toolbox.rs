@@ -1,25 +1,14 @@
 //! Going through a program's sources until one gives it.
 
-use std::path::PathBuf;
-
 use futures::future::BoxFuture;
-use serde::{Deserialize, Serialize};
-use upgauge_model::component::{Component, Fidelity};
+use upgauge_model::component::Fidelity;
 
-use crate::cache::Cache;
+use crate::cache::{Cache, Progress};
 use crate::error::Attempt;
 use crate::flux::{self, Release};
 use crate::image::Mirror;
 use crate::recipe::{Recipe, Source};
-use crate::{Environment, Error, Options, Program, Progress, given, install, options, pins};
-
-/// A program that is ready to run.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tool {
-    /// Absolute.
-    pub path: PathBuf,
-    pub component: Component,
-}
+use crate::{Environment, Error, Options, Program, Tool, given, install, options, pins};
 
 #[derive(Clone, Debug)]
 pub struct Toolbox {
@@ -38,7 +27,7 @@ impl Toolbox {
     }
 
     pub fn with_environment(options: Options, environment: Environment) -> Result<Self, Error> {
-        for program in Program::ALL {
+        for &program in Program::KNOWN {
             if let Some(path) = options.path(program) {
                 given::check(program.name(), path)?;
             }
@@ -127,12 +116,13 @@ impl Toolbox {
             Program::Etcd => pins::ETCD,
             Program::Flux => &self.flux,
             Program::Kind => pins::KIND,
+            Program::Helm => pins::HELM,
             _ => &self.kubernetes,
         };
         match source {
             Source::Conda => Recipe::conda(program, version),
             Source::Image => Recipe::image(program, version, self.mirror.as_ref()),
-            Source::Download => Recipe::kind_download(version),
+            Source::Download => Recipe::download(program, version),
             Source::GoTool => Recipe::go_tool(program),
             Source::StandIn => Recipe::stand_in(),
         }

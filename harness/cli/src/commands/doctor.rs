@@ -15,10 +15,10 @@ pub async fn run(environment: &Environment, installing: bool) -> Result<Exit, Fa
     let (toolbox, cluster) = (Toolbox::new(environment.tool_options())?, environment.cluster);
     let all = cluster.programs().iter().copied().chain([Program::Flux, Program::HelmController]);
     let needed: Vec<Program> = all.filter(|&program| needs_binary(cluster, &toolbox, program)).collect();
-    let survey = toolbox.survey().await;
+    let statuses = toolbox.statuses(Program::KNOWN).await;
     console::print(&format!("cache: {}", upgauge_tools::cache_dir()?.display()));
     let mut exit = Exit::AsExpected;
-    for status in survey {
+    for status in statuses {
         let (state, detail) = match &status.found {
             Some(tool) => (
                 "ready",

@@ -11,7 +11,7 @@ use crate::run::signals::Signals;
 pub async fn run(environment: &Environment, programs: &[Program]) -> Result<(), Failure> {
     let mut signals = Signals::listen()?;
     let toolbox = Toolbox::new(environment.tool_options())?;
-    for status in toolbox.survey().await {
+    for status in toolbox.statuses(Program::KNOWN).await {
         if programs.contains(&status.program) || (programs.is_empty() && status.obtainable) {
             tokio::select! {
                 installed = toolbox.ensure(status.program, &console::note) => drop(installed?),

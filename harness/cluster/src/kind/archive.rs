@@ -10,7 +10,8 @@ use sha2::{Digest, Sha256};
 use tar::{Builder, EntryType, Header};
 
 use super::linkage::Linkage;
-use crate::{Error, Image, io};
+use crate::error::{Error, io};
+use crate::setup::Image;
 
 const PROGRAMS: &str = "/usr/local/bin";
 const LIBRARIES: &str = "/usr/local/lib";

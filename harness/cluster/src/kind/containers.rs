@@ -9,7 +9,7 @@ use upgauge_api::resource::POD;
 use upgauge_kube::object::{Key, items, text};
 
 use super::{Kind, docker};
-use crate::Error;
+use crate::error::Error;
 
 const SCRAPE_DEADLINE: Duration = Duration::from_secs(5);
 

@@ -4,8 +4,10 @@ use serde_json::{Value, json};
 use upgauge_kube::object::{items, text};
 use upgauge_model::component::{Component, Fidelity};
 
-use super::Options;
-use crate::{Error, Image, flux};
+use super::options::Options;
+use crate::error::Error;
+use crate::flux;
+use crate::setup::Image;
 
 pub const LEADER_ELECTION: &str = "--enable-leader-election";
 /// On the pods of the Deployments that went through [`fit`].

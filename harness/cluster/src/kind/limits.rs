@@ -6,7 +6,7 @@ use upgauge_kube::selector::Selector;
 use upgauge_model::plan::{Action, CasePlan, PodBehaviour, Simulation};
 
 use super::{archive, linkage, workload};
-use crate::Image;
+use crate::setup::Image;
 
 pub(super) const EXISTING: &str = "`existing` changes pods that are running";
 pub(super) const WEBHOOK: &str = "it simulates a webhook";

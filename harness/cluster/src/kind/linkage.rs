@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tokio::process::Command;
 
-use crate::{Error, io};
+use crate::error::{Error, io};
 
 /// ELF, 64 bits, little-endian.
 const MAGIC: &[u8] = b"\x7fELF\x02\x01";

@@ -14,7 +14,7 @@ mod server;
 pub mod workload;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -35,9 +35,12 @@ pub use self::owned::{collect_logs, remove};
 use self::pods::Known;
 pub use self::server::LISTENING;
 use self::server::Server;
+use crate::error::{Error, io};
 use crate::flux::Install;
+use crate::mutex::lock;
 use crate::process::Process;
-use crate::{Error, FIXTURE_SUBCOMMAND, Image, KUBECONFIG, LOGS, Setup, io, volumes};
+use crate::setup::{FIXTURE_SUBCOMMAND, Image, KUBECONFIG, LOGS, Setup};
+use crate::volumes;
 
 const READY_DEADLINE: Duration = Duration::from_secs(120);
 const LOAD_DEADLINE: Duration = Duration::from_secs(120);
@@ -194,11 +197,6 @@ impl Kind {
         }
         remove(&self.dir).await
     }
-}
-
-/// No lock here guards an invariant that a panic could break.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn stopped(node: &str, dir: &Path) -> Result<impl Future<Output = Error> + use<>, Error> {

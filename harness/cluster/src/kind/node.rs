@@ -9,8 +9,9 @@ use upgauge_tools::Program;
 
 use super::options::{is_loopback, without_scheme};
 use super::{docker, owned};
+use crate::error::{Error, write};
 use crate::process::Process;
-use crate::{AUDIT_POLICY, Error, KUBECONFIG, LOGS, Setup, write};
+use crate::setup::{AUDIT_POLICY, KUBECONFIG, LOGS, Setup};
 
 /// The Docker network that kind puts its nodes on.
 pub const NETWORK: &str = "kind";

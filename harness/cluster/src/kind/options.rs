@@ -1,33 +1,18 @@
-//! What is settled once for all the kind clusters of a run.
+//! Choosing and getting the node image, once for all the kind clusters of a run.
 
 use std::net::IpAddr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use upgauge_model::component::{Component, Fidelity};
 use upgauge_tools::{Toolbox, pins};
 
 use super::docker;
-use crate::Error;
+use crate::error::Error;
+pub use crate::setup::KindOptions as Options;
 
 const STOCK_IMAGE: &str = "kindest/node";
 const PULL_DEADLINE: Duration = Duration::from_secs(600);
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Options {
-    /// The Docker engine has it.
-    pub(super) node_image: String,
-    digest: String,
-    /// The version that the user asked for, with its `v`.
-    kubernetes: Option<String>,
-    /// `HOST[/PREFIX]`.
-    mirror: Option<String>,
-    /// Whether the node may pull images.
-    pub(super) registries: bool,
-    /// This program, which is also the file server and the built-in workload.
-    pub(super) upgauge: PathBuf,
-}
 
 impl Options {
     /// Checks that Docker answers, and gets the node image.
@@ -143,8 +128,7 @@ mod tests {
     #[test]
     fn a_node_reaches_neither_loopback_nor_plain_http() {
         assert!(node_reaches("mirror.example:5000/cache") && node_reaches("https://localhost.example"));
-        for mirror in ["localhost:5000", "https://127.0.0.1/cache", "[::1]:5000", "http://mirror.example"]
-        {
+        for mirror in ["localhost:5000", "https://127.0.0.1/cache", "[::1]:5000", "http://mirror.example"] {
             assert!(!node_reaches(mirror), "{mirror}");
         }
     }

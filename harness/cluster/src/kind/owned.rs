@@ -7,7 +7,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::docker;
-use crate::{Error, LOGS, io, write};
+use crate::error::{Error, io, write};
+use crate::setup::LOGS;
 
 /// kind puts the cluster's name in this label of a node.
 pub(super) const NODE_LABEL: &str = "io.x-k8s.kind.cluster";

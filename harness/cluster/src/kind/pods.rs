@@ -14,8 +14,10 @@ use upgauge_model::plan::PodBehaviour;
 use upgauge_model::recording::Event;
 
 use super::limits::{self, Rules};
-use super::{controllers, lock, workload};
-use crate::{Error, Image, Sink, write};
+use super::{controllers, workload};
+use crate::error::{Error, write};
+use crate::mutex::lock;
+use crate::setup::{Image, Sink};
 
 #[derive(Default)]
 pub struct Known {

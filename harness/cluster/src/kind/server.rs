@@ -7,8 +7,10 @@ use testcontainers::runners::AsyncRunner;
 use testcontainers::{ContainerAsync, GenericImage, ImageExt};
 
 use super::linkage::Linkage;
-use super::{Options, docker, node, owned};
-use crate::{Error, FIXTURE_SUBCOMMAND};
+use super::options::Options;
+use super::{docker, node, owned};
+use crate::error::Error;
+use crate::setup::FIXTURE_SUBCOMMAND;
 
 /// What `upgauge __fixture serve` prints once it answers.
 pub const LISTENING: &str = "listening";

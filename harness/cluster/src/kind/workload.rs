@@ -12,7 +12,7 @@ use tokio::net::TcpListener;
 use upgauge_model::Seconds;
 use upgauge_model::plan::PodBehaviour;
 
-use crate::{Error, io};
+use crate::error::{Error, io};
 
 pub(super) const IMAGE: &str = "upgauge.invalid/workload:builtin";
 pub(super) const PORT: u16 = 8080;

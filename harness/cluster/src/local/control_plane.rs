@@ -12,8 +12,9 @@ use upgauge_tools::Program;
 use super::network::EGRESS_SOCKET;
 use super::pki::Authority;
 use super::ports::Port;
+use crate::error::{Error, write};
 use crate::process::Process;
-use crate::{AUDIT_POLICY, Error, KUBECONFIG, LOGS, Setup, write};
+use crate::setup::{AUDIT_POLICY, KUBECONFIG, LOGS, Setup};
 
 pub const AUDIT_LOG: &str = "audit.log";
 

@@ -5,11 +5,10 @@ mod kubelet;
 mod network;
 mod pki;
 mod ports;
-mod webhook;
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use tokio::task::JoinSet;
 use upgauge_api::resource::{CLAIM, POD, SERVICE};
@@ -22,7 +21,10 @@ use self::control_plane::ControlPlane;
 use self::kubelet::Kubelet;
 use self::network::Network;
 use self::pki::Authority;
-use crate::{Error, KUBECONFIG, Setup, io, volumes};
+use crate::error::{Error, io, write};
+use crate::mutex::lock;
+use crate::setup::{KUBECONFIG, Setup};
+use crate::volumes;
 
 pub struct Local {
     pub(crate) client: Client,
@@ -43,10 +45,7 @@ impl Local {
 
         // The node has a user of its own, so that the audit log tells its writes from the scenario's.
         let node_config = setup.dir.join("pki/kubelet.kubeconfig");
-        crate::write(
-            &node_config,
-            authority.kubeconfig(&control_plane.url, "upgauge-kubelet", "system:masters")?,
-        )?;
+        write(&node_config, authority.kubeconfig(&control_plane.url, "upgauge-kubelet", "system:masters")?)?;
         let node = Client::from_kubeconfig(&node_config, "kubelet").await?;
         let informer = Arc::new(Informer::start(&node, &[&CLAIM, &POD, &SERVICE]).await);
         let network = Arc::new(Network::new(informer.clone(), authority.clone(), setup.sink.clone()));
@@ -96,9 +95,4 @@ impl Local {
         self.kubelet.stop().await;
         self.control_plane.stop().await;
     }
-}
-
-/// No lock here guards an invariant that a panic could break.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -20,11 +20,12 @@ use upgauge_kube::selector::Selector;
 use upgauge_model::component::{Component, Fidelity};
 use upgauge_model::recording::Event;
 
-use super::lock;
 use super::pki::Authority;
 use super::ports::Port;
-use super::webhook::Webhook;
-use crate::{Error, Sink, io};
+use crate::admission::Webhook;
+use crate::error::{Error, io};
+use crate::mutex::lock;
+use crate::setup::Sink;
 
 pub const EGRESS_SOCKET: &str = "egress.sock";
 
@@ -90,7 +91,10 @@ impl Network {
     }
 
     pub fn simulate_webhook(&self, namespace: &str, service: &str) -> Result<(), Error> {
-        let webhook = Webhook::new(&self.authority, &format!("{service}.{namespace}.svc"))?;
+        let identity =
+            self.authority.issue("webhook", "upgauge", &[&format!("{service}.{namespace}.svc")])?;
+        let webhook =
+            Webhook::new(&identity.certificate, &identity.key, |request| request["object"].clone())?;
         lock(&self.webhooks).insert((namespace.to_owned(), service.to_owned()), webhook);
         (self.sink)(Event::Component(Component::built_in(
             &format!("webhook {namespace}/{service}"),
@@ -169,7 +173,8 @@ impl Network {
 impl Backend {
     async fn carry(self, mut stream: impl AsyncRead + AsyncWrite + Unpin) -> std::io::Result<()> {
         match self {
-            Self::Webhook(webhook) => webhook.serve(stream).await,
+            // A connection that was kept would go on working after the webhook's pods had gone.
+            Self::Webhook(webhook) => webhook.answer(stream, false).await,
             Self::Process(port) => {
                 let mut process = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
                 tokio::io::copy_bidirectional(&mut stream, &mut process).await.map(drop)

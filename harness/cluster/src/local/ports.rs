@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::net::{Ipv4Addr, TcpListener, UdpSocket};
 
-use crate::Error;
+use crate::error::Error;
 
 /// Below the range from which the kernel picks the ports of outgoing connections, one of which could
 /// otherwise take a port between our choosing it and its program binding it.

@@ -9,6 +9,7 @@ use tokio::sync::watch;
 use upgauge_api::Resource;
 use upgauge_api::resource::HELM_RELEASE;
 use upgauge_cluster::ClusterKind;
+use upgauge_cluster::admission;
 use upgauge_kube::flux::REQUESTED_AT;
 use upgauge_kube::object::items;
 use upgauge_model::plan::{Assumption, Guard, Serve, Topic};
@@ -16,7 +17,7 @@ use upgauge_model::recording::Event;
 use upgauge_upgrade::{guard, policy};
 
 use super::settle::reconcile_request;
-use super::{CaseRun, Error, admission};
+use super::{CaseRun, Error};
 
 /// The API server gives no notice of having loaded a policy, so it is asked this often.
 const PROBE_INTERVAL: Duration = Duration::from_millis(100);

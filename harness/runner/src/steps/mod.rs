@@ -1,6 +1,5 @@
 //! Performs the steps of a case, each within its deadline.
 
-mod admission;
 mod crds;
 mod deploy;
 mod exec;

@@ -1,6 +1,6 @@
 //! Taking one binary out of a release image.
 
-mod layers;
+pub mod layers;
 mod mirror;
 
 use std::path::Path;

@@ -37,7 +37,7 @@ impl Machine {
             {first}
             while [ "$1" != --prefix ]; do shift; done
             mkdir -p "$2/bin"
-            for name in etcd flux kube-apiserver kube-controller-manager; do
+            for name in etcd flux kube-apiserver kube-controller-manager kube-scheduler helm; do
                 printf '#!/bin/sh\necho version {version}\n' >"$2/bin/$name"
             done"#
         );

@@ -37,6 +37,25 @@ async fn a_binary_of_another_version_is_refused() {
 }
 
 #[tokio::test]
+async fn helm_comes_from_its_package_whatever_the_packager_adds_to_its_version() {
+    let machine = Machine::new();
+    machine.conda("", &format!("v{}+conda-forge", pins::HELM));
+    let helm = machine.ensure(&Options::default(), Program::Helm).await.unwrap();
+    assert_eq!(helm.component.version, format!("v{}", pins::HELM));
+    assert_says(&machine.conda_calls()[0], &["kubernetes-helm=="]);
+}
+
+#[tokio::test]
+async fn the_scheduler_leaves_the_api_servers_entry_as_it_is() {
+    let (machine, options) = (Machine::new(), Options::default());
+    machine.conda("", pins::KUBERNETES);
+    let server = machine.ensure(&options, Program::KubeApiserver).await.unwrap();
+    let scheduler = machine.ensure(&options, Program::KubeScheduler).await.unwrap();
+    assert_ne!(scheduler.path.parent(), server.path.parent());
+    assert_eq!(machine.said("damaged"), 0);
+}
+
+#[tokio::test]
 async fn the_image_follows_a_failed_package_which_is_not_tried_again() {
     let (machine, registry) = (Machine::new(), Registry::start().await);
     machine.conda("echo solving; echo nothing provides it; exit 1", "");
@@ -79,8 +98,8 @@ async fn the_stand_in_is_used_only_while_upstream_cannot_be_had() {
         (upstream.component.fidelity, upstream.component.version.as_str()),
         (Fidelity::Upstream, "v1.4.0")
     );
-    let survey = machine.toolbox(&options).unwrap().survey().await;
-    assert!(survey.iter().any(|status| status.found.as_ref() == Some(&upstream)));
+    let statuses = machine.toolbox(&options).unwrap().statuses(Program::KNOWN).await;
+    assert!(statuses.iter().any(|status| status.found.as_ref() == Some(&upstream)));
 
     let chosen = Options { helm_controller: HelmController::StandIn, ..options };
     assert_eq!(machine.ensure(&chosen, Program::HelmController).await.unwrap(), stand_in);
@@ -103,22 +122,28 @@ async fn a_controller_built_from_source_shows_its_true_version() {
 }
 
 #[tokio::test]
-async fn a_survey_advises_and_installs_nothing() {
+async fn a_status_advises_and_installs_nothing() {
     let (machine, options) = (Machine::new(), Options::default());
     let toolbox = machine.toolbox(&options).unwrap();
-    let bare = toolbox.survey().await;
-    assert_eq!(bare.iter().map(|status| status.program).collect::<Vec<_>>(), Program::ALL);
+    let bare = toolbox.statuses(Program::KNOWN).await;
+    assert_eq!(bare.iter().map(|status| status.program).collect::<Vec<_>>(), Program::KNOWN);
     assert!(bare.iter().all(|status| !status.obtainable && status.found.is_none()));
     assert_says(&bare[0].advice, &["install micromamba"]);
     assert_says(&bare[7].advice, &["install Go"]);
 
     machine.conda("", pins::ETCD);
     machine.go();
-    assert!(toolbox.survey().await.iter().all(|status| status.obtainable && status.found.is_none()));
+    assert!(
+        toolbox
+            .statuses(Program::KNOWN)
+            .await
+            .iter()
+            .all(|status| status.obtainable && status.found.is_none())
+    );
     assert!(!machine.path("cache").exists());
 
     let etcd = machine.ensure(&options, Program::Etcd).await.unwrap();
-    assert_eq!(toolbox.survey().await[0].found, Some(etcd));
+    assert_eq!(toolbox.statuses(Program::KNOWN).await[0].found, Some(etcd));
 }
 
 #[test]

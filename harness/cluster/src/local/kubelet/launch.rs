@@ -14,9 +14,11 @@ use upgauge_kube::object::{items, text};
 use upgauge_model::recording::Event;
 
 use super::{Kubelet, NODE_NAME};
-use crate::local::{lock, pki};
+use crate::error::{Error, io, write};
+use crate::local::pki;
+use crate::mutex::lock;
 use crate::process::Process;
-use crate::{Error, Image, LOGS, io, write};
+use crate::setup::{Image, LOGS};
 
 /// Longer than any case, or any cluster that was kept.
 const TOKEN_SECONDS: u64 = 30 * 24 * 3600;

@@ -14,9 +14,9 @@ use upgauge_model::plan::PodBehaviour;
 
 use super::status::{self, Container, Exit, State};
 use super::{Kubelet, NODE_NAME, Rule, launch};
-use crate::Image;
 use crate::local::network::name_or_number;
 use crate::process::{Process, last_lines};
+use crate::setup::Image;
 
 /// A real kubelet's restart delay doubles from the first of these to the second.
 const BACK_OFF: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(300));

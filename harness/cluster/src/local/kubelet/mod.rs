@@ -21,11 +21,13 @@ use upgauge_kube::object::{Key, text};
 use upgauge_kube::selector::Selector;
 use upgauge_model::plan::PodBehaviour;
 
-use super::lock;
 use super::network::Network;
 use super::pki::Authority;
+use crate::error::{Error, io};
+use crate::mutex::lock;
 use crate::process::Process;
-use crate::{Error, Image, Setup, Sink, io, tail};
+use crate::setup::{Image, Setup, Sink};
+use crate::tail;
 
 const NODE_NAME: &str = "upgauge";
 /// For a probe or a scrape.

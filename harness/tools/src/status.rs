@@ -16,10 +16,10 @@ pub struct Status {
 }
 
 impl Toolbox {
-    /// The state of every program. It installs nothing.
-    pub async fn survey(&self) -> Vec<Status> {
+    /// The state of each of these programs. It installs nothing.
+    pub async fn statuses(&self, programs: &[Program]) -> Vec<Status> {
         let flux = self.status(Program::Flux, None).await.found;
-        futures::future::join_all(Program::ALL.map(|program| self.status(program, flux.as_ref()))).await
+        futures::future::join_all(programs.iter().map(|&program| self.status(program, flux.as_ref()))).await
     }
 
     async fn status(&self, program: Program, flux: Option<&Tool>) -> Status {
@@ -93,7 +93,7 @@ impl Toolbox {
             (Source::Image | Source::Download, _) if !self.uses_registries() => "unset UPGAUGE_NO_REGISTRY",
             (Source::Image, false) => "run on Linux",
             (Source::Image, true) => "name a registry that has the image with --registry-mirror",
-            (Source::Download, _) => "check that github.com can be reached",
+            (Source::Download, _) => "check that its release can be downloaded from here",
             (Source::GoTool | Source::StandIn, false) => "install Go 1.26 or later",
             (Source::GoTool | Source::StandIn, true) => {
                 "check that Go is 1.26 or later and reaches its module proxy"
