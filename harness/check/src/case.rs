@@ -5,26 +5,30 @@ use upgauge_model::plan::Assumption;
 use upgauge_model::recording::{Ending, Event, Recording};
 use upgauge_model::result::{self, CaseResult, CheckResult, Verdict};
 
+use crate::defaults::Upgrade;
+use crate::evidence::Evidence;
 use crate::history::History;
 use crate::holds::Holds;
 use crate::holds::queue::Queue;
+use crate::interval::Interval;
 use crate::moments::Moments;
-use crate::rules::{self, Evidence};
+use crate::rules;
 
 /// Judges a case from its recording alone.
 pub fn judge(recording: &Recording) -> CaseResult {
     let (header, spec) = (&recording.header, &recording.header.spec);
     let history = History::new(recording);
     let holds = Holds::measure(&history);
-    let evidence = Evidence {
+    let mut evidence = Evidence {
         queue: &Queue::measure(&history, &holds),
         moments: &Moments::find(&history, &spec.moments),
-        invalid: invalid(&history),
+        invalid: None,
         incomplete: incomplete(history.ending),
         scale: spec.time_scale,
         history: &history,
         holds: &holds,
     };
+    evidence.invalid = invalid(&evidence);
 
     let skipped = matches!(history.ending, Some(Ending::Skipped(_)));
     let checks: Vec<CheckResult> =
@@ -82,13 +86,19 @@ fn assumptions(recording: &Recording) -> Vec<Assumption> {
 }
 
 /// Why the run was not the experiment that the scenario describes.
-fn invalid(history: &History) -> Option<String> {
+fn invalid(evidence: &Evidence) -> Option<String> {
+    let history = evidence.history;
     let mut lines = history.processes.values().flat_map(|process| &process.logs);
     let unsupported = lines.find_map(|line| {
         let field = line.unsupported_field.as_ref()?;
         Some(format!("this helm-controller does not support {field}, which {} sets", line.release))
     });
-    let idle = history.deploys.iter().skip(1).find(|deploy| !deploy.changed);
+    // A step can only guess what Flux will make of what it serves, so what was recorded afterwards decides.
+    let idle = history.deploys.iter().skip(1).filter(|deploy| !deploy.changed).find(|deploy| {
+        let next = history.deploys.iter().map(|next| next.began).find(|next| *next > deploy.began);
+        !Upgrade::new(evidence, Interval::new(deploy.began, next.unwrap_or(history.end)), false)
+            .changed_objects()
+    });
     unsupported.or(idle.map(|deploy| format!("the upgrade to {} changed nothing", deploy.version)))
 }
 

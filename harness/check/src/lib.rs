@@ -1,12 +1,14 @@
 //! Turns a recording into measurements and verdicts.
 //!
 //! The recording is indexed once (`history`), holds and moments are measured from that (`holds`,
-//! `moments`), each check is put to the measurements (`rules`, `defaults`), and a failure is traced to its cause
-//! (`diagnosis`). `docs/measuring.md` gives the method and its limits.
+//! `moments`), each check is put to the measurements (`rules`, `defaults`), `verdict` asks whether the recording
+//! can carry the answer, and a failure is traced to its cause (`diagnosis`).
+//! `docs/measuring.md` gives the method and its limits.
 
 mod case;
 mod defaults;
 mod diagnosis;
+mod evidence;
 pub mod forecast;
 mod history;
 mod holds;
@@ -15,5 +17,8 @@ mod moments;
 mod projection;
 mod rules;
 mod samples;
+mod verdict;
+mod wording;
 
 pub use self::case::judge;
+pub use self::defaults::default_checks;

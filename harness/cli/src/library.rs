@@ -63,7 +63,7 @@ fn embedded() -> Library {
     }
     let mut files: BTreeMap<String, &'static [u8]> = BTreeMap::new();
     EMBEDDED.iter().for_each(|(prefix, dir)| add(prefix, dir, &mut files));
-    Library::new(files)
+    Library::new(files).with_checks(upgauge_check::default_checks())
 }
 
 /// A built-in name wins over a folder of that name, which `./NAME` reaches.

@@ -65,7 +65,8 @@ async fn dispatch(command: Command) -> Result<Exit, Failure> {
         Command::Lint { files } => commands::scenarios::lint(&files),
         Command::Init { dir } => commands::scenarios::init(&dir),
         Command::Schema => {
-            console::print(&format!("{:#}", upgauge_model::scenario::schema()));
+            let schema = upgauge_model::scenario::schema_with(&upgauge_check::default_checks());
+            console::print(&format!("{schema:#}"));
             Ok(Exit::AsExpected)
         }
         Command::Compare { reference, other } => commands::compare::run(&reference, &other),

@@ -2,7 +2,8 @@
 
 use crate::Seconds;
 
-const UNITS: [(&str, Seconds); 4] = [("h", 3600.0), ("m", 60.0), ("s", 1.0), ("ms", 0.001)];
+const UNITS: [(&str, Seconds); 7] =
+    [("h", 3600.0), ("m", 60.0), ("s", 1.0), ("ms", 1e-3), ("us", 1e-6), ("µs", 1e-6), ("ns", 1e-9)];
 /// A year. The bound keeps every later conversion to a `std::time::Duration` safe.
 const LONGEST: Seconds = 8760.0 * 3600.0;
 

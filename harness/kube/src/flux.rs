@@ -1,9 +1,12 @@
 //! Flux's names, and what its objects mean by them.
 
+mod inputs;
+
 use serde_json::Value;
 
+pub use self::inputs::{Progress, behind, dependencies, revision, source, value_sources};
 use crate::Seconds;
-use crate::object::{Key, condition, text};
+use crate::object::{Key, condition, group, text};
 
 pub const HELM_GROUP: &str = "helm.toolkit.fluxcd.io";
 pub const KUSTOMIZE_GROUP: &str = "kustomize.toolkit.fluxcd.io";
@@ -34,11 +37,36 @@ pub fn is_acting(release: &Value) -> bool {
         .is_some_and(|ready| ready["status"] == "Unknown" && text(ready, "/message").starts_with("Running '"))
 }
 
+/// Whether it is of a kind that a Flux controller gives a Ready condition.
+pub fn is_reconciled(object: &Value) -> bool {
+    [HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP].contains(&group(object))
+        && object["kind"] != "ExternalArtifact"
+        && object["spec"]["type"] != "oci"
+}
+
+pub fn is_suspended(object: &Value) -> bool {
+    object["spec"]["suspend"] == true
+}
+
+/// Whether a request to reconcile has yet to be answered.
+pub fn has_open_request(object: &Value) -> bool {
+    let requested = &object["metadata"]["annotations"][REQUESTED_AT];
+    requested.is_string() && *requested != object["status"]["lastHandledReconcileAt"]
+}
+
+/// The kind, namespace and name of each object that a message of Flux's waiter lists.
+pub fn awaited(message: &str) -> impl Iterator<Item = [&str; 3]> {
+    message.rmatch_indices(" status: '").filter_map(|(end, _)| {
+        let (kind, rest) = message[..end].rsplit([' ', '[']).next()?.split_once('/')?;
+        let (namespace, name) = rest.split_once('/').unwrap_or(("", rest));
+        Some([kind, namespace, name])
+    })
+}
+
 /// An inventory's id is `namespace_name_group_Kind`, with `__` for a colon in the name.
 pub fn inventory_key(id: &str) -> Option<Key> {
     let (namespace, rest) = id.split_once('_')?;
     let (rest, kind) = rest.rsplit_once('_')?;
     let (name, group) = rest.rsplit_once('_')?;
-    let [group, kind, namespace] = [group, kind, namespace].map(str::to_owned);
-    Some(Key { group, kind, namespace, name: name.replace("__", ":") })
+    Some(Key::new(group, kind, namespace, &name.replace("__", ":")))
 }

@@ -3,8 +3,10 @@
 
 pub mod duration;
 pub mod flux;
+pub mod kstatus;
 pub mod object;
 pub mod selector;
+pub mod workload;
 
 /// Measured time: what a stopwatch would show, after any time scale was applied.
 pub type Seconds = f64;

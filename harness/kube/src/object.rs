@@ -15,13 +15,15 @@ pub struct Key {
 }
 
 impl Key {
+    pub fn new(group: &str, kind: &str, namespace: &str, name: &str) -> Self {
+        let [group, kind, namespace, name] = [group, kind, namespace, name].map(str::to_owned);
+        Self { group, kind, namespace, name }
+    }
+
     pub fn of(object: &Value) -> Self {
-        Self {
-            group: group(object).to_owned(),
-            kind: text(object, "/kind").to_owned(),
-            namespace: text(object, "/metadata/namespace").to_owned(),
-            name: text(object, "/metadata/name").to_owned(),
-        }
+        let [kind, namespace, name] =
+            ["/kind", "/metadata/namespace", "/metadata/name"].map(|it| text(object, it));
+        Self::new(group(object), kind, namespace, name)
     }
 }
 
@@ -72,4 +74,26 @@ pub fn condition<'a>(object: &'a Value, kind: &str) -> Option<&'a Value> {
 /// Whether the condition of this type exists and is `True`.
 pub fn is_true(object: &Value, kind: &str) -> bool {
     condition(object, kind).is_some_and(|condition| condition["status"] == "True")
+}
+
+pub fn is_deleting(object: &Value) -> bool {
+    object["metadata"]["deletionTimestamp"].is_string()
+}
+
+/// A part of an object as its type. One that is absent, or that the API server would refuse, reads as empty.
+pub fn view<'a, T: Default + Deserialize<'a>>(part: &'a Value) -> T {
+    T::deserialize(part).unwrap_or_default()
+}
+
+/// A condition, such as `Ready=False (Error): no such file`.
+pub fn describe(condition: &Value) -> String {
+    explain(&format!("{}={}", text(condition, "/type"), text(condition, "/status")), condition)
+}
+
+/// These words, and then the `reason` and the `message` of a condition or a state.
+pub fn explain(head: &str, state: &Value) -> String {
+    let reason = Some(text(state, "/reason")).filter(|reason| !reason.is_empty());
+    let message = Some(text(state, "/message").trim()).filter(|message| !message.is_empty());
+    let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
+    format!("{head}{reason}{}", message.map(|message| format!(": {message}")).unwrap_or_default())
 }

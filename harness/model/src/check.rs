@@ -84,6 +84,29 @@ pub enum Rule {
     Unchanged(UnchangedRule),
     Count(CountRule),
     Default(defaults::DefaultRule),
+    /// A default check that is not among [`defaults::DefaultCheck::ALL`], by its name.
+    Registered {
+        check: String,
+    },
+}
+
+impl Rule {
+    /// The default check of this name. The first ten are recorded as they always were.
+    pub fn default_check(name: &str, canary: bool) -> Self {
+        match defaults::DefaultCheck::ALL.into_iter().find(|check| check.name() == name) {
+            Some(check) => Self::Default(defaults::DefaultRule { check, canary }),
+            None => Self::Registered { check: name.to_owned() },
+        }
+    }
+
+    /// The name of a default check, and whether it may rely on canaries.
+    pub fn as_default(&self) -> Option<(&str, bool)> {
+        match self {
+            Self::Default(rule) => Some((rule.check.name(), rule.canary)),
+            Self::Registered { check } => Some((check, false)),
+            _ => None,
+        }
+    }
 }
 
 /// Inclusive limits, of which at least one is set.

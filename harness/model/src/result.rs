@@ -108,6 +108,36 @@ pub struct CheckResult {
     pub causes: Vec<Cause>,
     /// The subject was failing in this way before the last `deploy` began.
     pub already_broken: bool,
+    /// Of a default check: what a pass means.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    /// Of a default check that failed or warned: what is usually done about it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub advice: String,
+    /// All that a default check found, the worst first. The message spells out only the first few.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
+}
+
+/// One thing that is wrong with one object.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Finding {
+    /// `Kind/namespace/name`.
+    pub object: String,
+    /// `fail`, `warn`, or `inconclusive` where the recording cannot carry it.
+    pub verdict: Verdict,
+    /// The rest of a sentence that starts with the object.
+    pub message: String,
+    /// A JSON pointer into the object.
+    pub field: Option<String>,
+    /// Never a Secret's value.
+    pub old: Option<String>,
+    pub new: Option<String>,
+    pub remedy: String,
+    /// What follows from it for other objects.
+    pub consequences: Vec<Cause>,
+    pub already_broken: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

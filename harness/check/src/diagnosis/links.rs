@@ -1,6 +1,8 @@
 //! The objects that an object's readiness rests on.
 
-use upgauge_kube::flux::inventory_key;
+use std::collections::HashSet;
+
+use upgauge_kube::flux::{self, inventory_key};
 use upgauge_kube::object::{self, Key};
 use upgauge_model::Seconds;
 
@@ -13,12 +15,10 @@ pub fn is_flux(key: &Key) -> bool {
 
 /// Those that exist at this time.
 pub fn below<'h>(objects: &'h Objects<'h>, parent: &'h Timeline, at: Seconds) -> Vec<&'h Timeline<'h>> {
-    let (key, Some(state)) = (&parent.key, parent.at(at)) else { return Vec::new() };
+    let Some(state) = parent.at(at) else { return Vec::new() };
 
     // What is behind a dependency or a source that is ready cannot be what holds this object up.
-    let references = object::items(state, "/spec/dependsOn").iter().chain([&state["spec"]["sourceRef"]]);
-    let awaited = references.filter_map(|reference| release::follow(objects, key, reference));
-    let awaited = awaited.chain(release::source(objects, key, state));
+    let awaited = flux::dependencies(state).chain(flux::source(state)).filter_map(|key| objects.get(&key));
     let mut below: Vec<&Timeline> = awaited.filter(|awaited| symptom::of(awaited, at).is_some()).collect();
     below.retain(|timeline| timeline.at(at).is_some());
     below.extend(parts(objects, parent, at));
@@ -40,4 +40,15 @@ pub fn parts<'h>(objects: &'h Objects<'h>, parent: &Timeline, at: Seconds) -> Ve
     parts.extend(objects.owned(state, at));
     parts.retain(|timeline| timeline.at(at).is_some());
     parts
+}
+
+/// All that the object owns at this time, directly or not, the nearest first.
+pub fn descendants<'h>(objects: &'h Objects<'h>, parent: &Timeline, at: Seconds) -> Vec<&'h Timeline<'h>> {
+    let (mut found, mut seen): (Vec<&Timeline>, HashSet<&Key>) = Default::default();
+    let (mut owner, mut next) = (parent.at(at), 0);
+    while let Some(state) = owner {
+        found.extend(objects.owned(state, at).filter(|child| seen.insert(&child.key)));
+        (owner, next) = (found.get(next).and_then(|child| child.at(at)), next + 1);
+    }
+    found
 }

@@ -4,15 +4,15 @@ mod links;
 mod quota;
 mod symptom;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
+use upgauge_kube::flux;
 use upgauge_kube::object::Key;
 use upgauge_model::Seconds;
 use upgauge_model::result::Cause;
 
-pub use self::links::{is_flux, parts};
-use self::symptom::Symptom;
-pub use self::symptom::{current as present_symptom, describe};
+pub use self::links::{descendants, is_flux, parts};
+pub use self::symptom::{Symptom, current as present_symptom};
 use crate::history::{Objects, Timeline};
 
 #[derive(Clone)]
@@ -36,18 +36,47 @@ pub fn causes(objects: &Objects, subject: &Key, at: Seconds) -> Vec<Cause> {
 }
 
 /// What the object itself says has gone wrong, if it is more than not ready yet.
-pub fn error(timeline: &Timeline, at: Seconds) -> Option<String> {
-    symptom::of(timeline, at).filter(|symptom| symptom.is_error).map(|symptom| symptom.detail)
+pub fn error(timeline: &Timeline, at: Seconds) -> Option<Symptom> {
+    symptom::of(timeline, at).filter(|symptom| symptom.is_error)
+}
+
+/// Whether the object, or anything that its readiness rests on, reports an error.
+pub fn has_error(objects: &Objects, subject: &Key, at: Seconds) -> bool {
+    deepest_error(objects, subject, at).is_some()
 }
 
 /// Whether the same object had an error of the same kind at both times, as the deepest in the chain.
 pub fn same_error(objects: &Objects, subject: &Key, earlier: Seconds, later: Seconds) -> bool {
-    let deepest = |at| {
-        chain(objects, subject, at).into_iter().rev().find_map(|link| {
-            Some((&link.timeline.key, link.symptom.filter(|symptom| symptom.is_error)?.reason))
-        })
-    };
+    let deepest = |at| deepest_error(objects, subject, at);
     deepest(earlier).is_some_and(|error| Some(error) == deepest(later))
+}
+
+/// Whether a Flux object's later error says nothing that its earlier one did not, down to the deepest cause.
+pub fn is_same_trouble(objects: &Objects, subject: &Timeline, earlier: Seconds, later: Seconds) -> bool {
+    let [was, is] =
+        [earlier, later].map(|at| error(subject, at).map(|it| gist(&it.detail)).unwrap_or_default());
+    // Pods come and go under other names, and a rollout that stays stuck passes its deadline in the end.
+    let [old_cause, new_cause] = [earlier, later].map(|at| {
+        let below = deepest_error(objects, &subject.key, at).filter(|(key, _)| !is_flux(key));
+        below
+            .filter(|(_, reason)| reason != "ProgressDeadlineExceeded")
+            .map(|(key, reason)| (&key.kind, reason))
+    });
+    is.is_subset(&was) && (new_cause.is_none() || new_cause == old_cause)
+}
+
+/// What a message is about: the objects that were waited for or, without any, its words. Versions, times and the
+/// name of the Helm action differ from one attempt to the next.
+fn gist(message: &str) -> BTreeSet<String> {
+    let awaited: BTreeSet<String> = flux::awaited(message).map(|object| object.join("/")).collect();
+    let words = message.split_whitespace().filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
+    let words = words.map(|word| word.to_lowercase().replace("install", "upgrade"));
+    if awaited.is_empty() { words.collect() } else { awaited }
+}
+
+fn deepest_error<'h>(objects: &'h Objects<'h>, subject: &Key, at: Seconds) -> Option<(&'h Key, String)> {
+    let mut links = chain(objects, subject, at).into_iter().rev();
+    links.find_map(|link| Some((&link.timeline.key, link.symptom.filter(|symptom| symptom.is_error)?.reason)))
 }
 
 fn chain<'h>(objects: &'h Objects<'h>, subject: &Key, at: Seconds) -> Vec<Link<'h>> {

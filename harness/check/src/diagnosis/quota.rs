@@ -1,10 +1,10 @@
 //! By how much a ResourceQuota fell short, which the API server's refusal leaves to its reader.
 
+use kube_quantity::ParsedQuantity;
 use upgauge_model::result::Cause;
 
 const BINARY: [(&str, i128); 5] =
     [("Pi", 1 << 50), ("Ti", 1 << 40), ("Gi", 1 << 30), ("Mi", 1 << 20), ("Ki", 1 << 10)];
-const DECIMAL: [(&str, f64); 6] = [("m", 1e-3), ("k", 1e3), ("M", 1e6), ("G", 1e9), ("T", 1e12), ("P", 1e15)];
 
 /// Reads `exceeded quota: NAME, requested: a=1,b=2, used: a=…, limited: a=…` anywhere in a message.
 pub fn shortfall(namespace: &str, message: &str) -> Option<Cause> {
@@ -30,10 +30,8 @@ fn amounts(list: &str) -> impl Iterator<Item = (&str, &str)> {
 }
 
 fn thousandths(quantity: &str) -> Option<i128> {
-    let units = BINARY.iter().map(|(suffix, unit)| (*suffix, *unit as f64)).chain(DECIMAL).chain([("", 1.0)]);
-    let mut read =
-        units.filter_map(|(suffix, unit)| Some(quantity.strip_suffix(suffix)?.parse::<f64>().ok()? * unit));
-    read.next().filter(|amount| amount.abs() < 1e30).map(|amount| (amount * 1000.0).round() as i128)
+    let amount = ParsedQuantity::try_from(quantity).ok()?.to_bytes_f64()?;
+    (amount.abs() < 1e30).then(|| (amount * 1000.0).round() as i128)
 }
 
 fn quantity(thousandths: i128, binary: bool) -> String {

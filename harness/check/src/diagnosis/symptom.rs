@@ -1,7 +1,7 @@
 //! What an object says is wrong with it, by the conventions of the Kubernetes API alone.
 
 use serde_json::Value;
-use upgauge_kube::object::{items, text};
+use upgauge_kube::object::{describe, explain, items, text};
 use upgauge_model::Seconds;
 
 use crate::history::Timeline;
@@ -26,19 +26,6 @@ pub fn of(timeline: &Timeline, at: Seconds) -> Option<Symptom> {
     let mut unwell = timeline.until(at).iter().rev().map_while(|(_, state)| current((*state)?));
     let now = unwell.next()?;
     if now.is_error { Some(now) } else { unwell.find(|earlier| earlier.is_error).or(Some(now)) }
-}
-
-/// A condition, such as `Ready=False (Error): no such file`.
-pub fn describe(condition: &Value) -> String {
-    let head = format!("{}={}", text(condition, "/type"), text(condition, "/status"));
-    explain(&head, condition)
-}
-
-fn explain(head: &str, state: &Value) -> String {
-    let reason = Some(text(state, "/reason")).filter(|reason| !reason.is_empty());
-    let message = Some(text(state, "/message").trim()).filter(|message| !message.is_empty());
-    let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
-    format!("{head}{reason}{}", message.map(|message| format!(": {message}")).unwrap_or_default())
 }
 
 pub fn current(object: &Value) -> Option<Symptom> {

@@ -10,6 +10,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
 use upgauge_kube::flux::{HELM_GROUP, inventory_key};
+use upgauge_kube::kstatus;
 use upgauge_kube::object::{Key, items, text};
 use upgauge_model::forecast::{FORMAT, Forecast, Kind, Listed, Shard, Unknown};
 
@@ -17,6 +18,7 @@ use self::controller::Controller;
 
 const RELEASES: (&str, &str) = (HELM_GROUP, "HelmRelease");
 const DEPLOYMENTS: (&str, &str) = ("apps", "Deployment");
+const PODS: (&str, &str) = ("", "Pod");
 
 fn kind((group, kind): (&str, &str)) -> Kind {
     (group.to_owned(), kind.to_owned())
@@ -29,6 +31,9 @@ pub fn kinds(listed: &Listed) -> BTreeSet<Kind> {
         let entries = items(owner, "/status/inventory/entries").iter();
         let keys = entries.filter_map(|entry| inventory_key(text(entry, "/id")));
         kinds.extend(keys.filter(|key| waiter::reads(owner, key)).map(|key| (key.group, key.kind)));
+    }
+    if kinds.iter().any(|(group, kind)| kstatus::reads_pods(group, kind)) {
+        kinds.insert(kind(PODS));
     }
     kinds
 }

@@ -3,15 +3,16 @@
 use serde_json::Value;
 use upgauge_kube::duration;
 use upgauge_kube::flux::{HELM_DEFAULT, inventory_key, is_acting};
+use upgauge_kube::kstatus::Status;
 use upgauge_kube::object::{self, Key, text};
 use upgauge_model::forecast::{Obstacle, Outlook, Release};
 
 use super::Objects;
 use super::controller::Controller;
-use super::waiter::{Status, Waiter};
+use super::waiter::Waiter;
 use crate::diagnosis::present_symptom;
 use crate::history::release::name;
-use crate::rules::plural;
+use crate::wording::plural;
 
 /// The release, if something is in its way, and all that could not be found out about it.
 pub fn examine(state: &Value, controller: &Controller, objects: &Objects) -> (Option<Release>, Vec<String>) {
@@ -84,6 +85,7 @@ fn obstacles(
         strategy => strategy == "legacy",
     };
     let waiter = Waiter { release: state, legacy };
+    let pods = objects.all(super::PODS).unwrap_or_default();
     let entries = object::items(state, "/status/inventory/entries");
     if state["spec"]["kubeConfig"].is_object() {
         doubts.push("its objects are in another cluster".to_owned());
@@ -104,15 +106,16 @@ fn obstacles(
         if !waiter.awaits(&key) {
             continue;
         }
-        let (live, failed, why) = match objects.get(&key).and_then(|it| Ok((it, waiter.status(&key, it)?))) {
-            Ok((_, Status::Current)) => continue,
-            Ok((live, Status::InProgress(why))) => (live, false, why),
-            Ok((live, Status::Failed(why))) => (live, true, why),
-            Err(why) => {
-                doubts.push(format!("{key}: {why}"));
-                continue;
-            }
-        };
+        let (live, failed, why) =
+            match objects.get(&key).and_then(|it| Ok((it, waiter.status(&key, it, pods)?))) {
+                Ok((_, Status::Current)) => continue,
+                Ok((live, Status::InProgress(why))) => (live, false, why),
+                Ok((live, Status::Failed(why))) => (live, true, why),
+                Err(why) => {
+                    doubts.push(format!("{key}: {why}"));
+                    continue;
+                }
+            };
         let error = present_symptom(live).filter(|symptom| symptom.is_error).map(|symptom| symptom.detail);
         found.push((failed, Obstacle { object: key.to_string(), why, error }));
     }

@@ -127,6 +127,21 @@ fn either_waiter_waits_for_a_rollout() {
 }
 
 #[test]
+fn a_stateful_set_fails_early_if_a_pod_of_its_own_keeps_crashing() {
+    let mut state = release("a", json!({}));
+    state["status"]["inventory"]["entries"] = json!([{"id": "t_db_apps_StatefulSet"}]);
+    let set = json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"namespace": "t", "name": "db"},
+        "spec": {"selector": {"matchLabels": {"app": "db"}}}, "status": {"observedGeneration": 1, "replicas": 1}});
+    for (app, outlook) in [("db", Outlook::FailsEarly), ("web", Outlook::WouldHold)] {
+        let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": "t", "labels": {"app": app}},
+            "status": {"containerStatuses": [{"state": {"waiting": {"reason": "CrashLoopBackOff"}}}]}});
+        let listed = listed(vec![controller("main", &[]), state.clone(), set.clone(), pod]);
+        assert!(super::kinds(&listed).contains(&super::kind(super::PODS)));
+        assert_eq!(super::of(&listed).releases[0].outlook, outlook);
+    }
+}
+
+#[test]
 fn what_cannot_be_read_is_unknown_and_takes_room() {
     let mut bare = release("a", json!({}));
     bare["status"] = Value::Null;
@@ -251,7 +266,7 @@ fn each_kind_of_rollout_has_its_own_counts() {
     for (kind, object, expected) in [
         ("Deployment", workload(json!({}), 1, 1), "pp"),
         ("Deployment", workload(json!({}), 0, 1), "ww"),
-        ("Deployment", workload(json!({"paused": true}), 1, 0), "wp"),
+        ("Deployment", workload(json!({"paused": true}), 1, 0), "pp"),
         ("Deployment", having("Progressing", "False", "ProgressDeadlineExceeded"), "fw"),
         ("StatefulSet", workload(strategy(json!({"type": "OnDelete"})), 0, 1), "pp"),
         ("StatefulSet", workload(strategy(json!({"rollingUpdate": {"partition": 1}})), 0, 1), "pp"),

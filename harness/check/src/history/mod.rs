@@ -24,6 +24,8 @@ pub struct History<'a> {
     pub deploys: Vec<Deploy<'a>>,
     pub audit: Vec<&'a AuditWrite>,
     pub charts: Vec<Chart<'a>>,
+    /// A step made simulated pods take their time.
+    pub delays_pods: bool,
     pub ending: Option<&'a Ending>,
     /// When the first step started.
     pub start: Seconds,
@@ -90,7 +92,8 @@ impl<'a> History<'a> {
                 Event::Component(component) if !history.components.contains(&component) => {
                     history.components.push(component);
                 }
-                Event::StepStarted { .. } => {
+                Event::StepStarted { title, .. } => {
+                    history.delays_pods |= title.starts_with("simulate Pod") && title.contains(" after ");
                     step = t;
                     first_step.get_or_insert(t);
                 }

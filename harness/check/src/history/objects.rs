@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
-use upgauge_kube::flux::HELM_GROUP;
+use upgauge_kube::flux::{self, HELM_GROUP};
 use upgauge_kube::object::{self, Key};
 use upgauge_kube::selector::Selector;
 use upgauge_model::Seconds;
@@ -109,17 +109,19 @@ impl<'a> Objects<'a> {
     /// The HelmRelease that is called `namespace/name`.
     pub fn release(&self, release: &str) -> Option<&Timeline<'a>> {
         let (namespace, name) = release.split_once('/')?;
-        self.find("HelmRelease", namespace, name).filter(|timeline| timeline.key.group == HELM_GROUP)
+        self.get(&Key::new(HELM_GROUP, "HelmRelease", namespace, name))
     }
 
-    /// An object of any watched group, because Flux's references name only a kind.
+    /// The object whose artifact this Flux object takes.
+    pub fn source(&self, state: &Value) -> Option<&Timeline<'a>> {
+        self.get(&flux::source(state)?)
+    }
+
+    /// An object of any watched group, for messages and references that name only a kind.
     pub fn find(&self, kind: &str, namespace: &str, name: &str) -> Option<&Timeline<'a>> {
         let watched = self.watches.iter().filter(|watch| watch.kind == kind).map(|watch| watch.group);
         let first = self.by_kind.get(kind)?.first().map(|index| self.timelines[*index].key.group.as_str());
-        first.into_iter().chain(watched).find_map(|group| {
-            let [group, kind, namespace, name] = [group, kind, namespace, name].map(str::to_owned);
-            self.get(&Key { group, kind, namespace, name })
-        })
+        first.into_iter().chain(watched).find_map(|group| self.get(&Key::new(group, kind, namespace, name)))
     }
 
     /// The objects that the selector chooses at any time in the window, in the order of their keys.

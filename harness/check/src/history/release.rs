@@ -22,29 +22,10 @@ pub fn name(key: &Key) -> String {
     format!("{}/{}", key.namespace, key.name)
 }
 
-pub fn is_deleting(release: &Value) -> bool {
-    release["metadata"]["deletionTimestamp"].is_string()
-}
-
 /// A reconcile writes this first, before it logs anything. It stays while a dependency or a source is awaited.
 pub fn is_preparing(release: &Value) -> bool {
     object::condition(release, "Reconciling")
         .is_some_and(|found| found["message"] == "Fulfilling prerequisites")
-}
-
-/// The object that a reference such as `spec.chartRef` names. Kind and namespace default to the referrer's.
-pub fn follow<'o, 'a>(objects: &'o Objects<'a>, from: &Key, reference: &Value) -> Option<&'o Timeline<'a>> {
-    let kind = reference["kind"].as_str().unwrap_or(&from.kind);
-    let namespace = reference["namespace"].as_str().unwrap_or(&from.namespace);
-    objects.find(kind, namespace, reference["name"].as_str()?)
-}
-
-/// The object whose artifact is the release's chart.
-pub fn source<'o, 'a>(objects: &'o Objects<'a>, key: &Key, release: &Value) -> Option<&'o Timeline<'a>> {
-    follow(objects, key, &release["spec"]["chartRef"]).or_else(|| {
-        let (namespace, name) = release["status"]["helmChart"].as_str()?.split_once('/')?;
-        objects.find("HelmChart", namespace, name)
-    })
 }
 
 /// Helm's Secrets for the release, one for each revision, under every name that the release has had.

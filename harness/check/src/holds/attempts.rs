@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use upgauge_kube::flux::HELM_DEFAULT;
-use upgauge_kube::object;
+use upgauge_kube::{duration, object};
 use upgauge_model::Seconds;
 use upgauge_model::check::{HelmAction, Outcome};
 use upgauge_model::recording::LogLine;
@@ -11,7 +11,7 @@ use upgauge_model::result::Attempt;
 use super::lines;
 use super::placed::Placed;
 use super::signs::LAG;
-use crate::history::{Timeline, release};
+use crate::history::Timeline;
 use crate::interval::Interval;
 
 /// A client gives up slightly early when its next request could not be made before the deadline.
@@ -67,11 +67,11 @@ fn uninstalls(hold: &Placed, state: Option<&Value>) -> bool {
         |state: &Value| state["spec"]["suspend"] != true && state["status"]["history"][0].is_object();
     let stuck = !hold.finished || hold.lines.iter().any(|line| lines::says_error(line));
     hold.lines.iter().any(|line| lines::says_uninstalled(line))
-        || stuck && state.is_some_and(|state| release::is_deleting(state) && installed(state))
+        || stuck && state.is_some_and(|state| object::is_deleting(state) && installed(state))
 }
 
 fn uninstall_timeout(release: &Value) -> Seconds {
-    let given = |pointer| lines::go_duration(object::text(release, pointer));
+    let given = |pointer| duration::parse(object::text(release, pointer)).ok();
     given("/spec/uninstall/timeout").or_else(|| given("/spec/timeout")).unwrap_or(HELM_DEFAULT)
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use upgauge_kube::duration;
 use upgauge_kube::flux;
 use upgauge_model::Seconds;
 use upgauge_model::check::HelmAction;
@@ -82,7 +83,7 @@ pub fn announced(line: &LogLine) -> Option<(HelmAction, Option<Seconds>)> {
         "unlock" => HelmAction::Unlock,
         _ => return None,
     };
-    Some((action, go_duration(timeout)))
+    Some((action, duration::parse(timeout).ok()))
 }
 
 /// Whether the line finds the release in good order, if it is one of those that report on it.
@@ -109,48 +110,4 @@ pub fn says_stopped(line: &LogLine) -> bool {
 
 pub fn says_uninstalled(line: &LogLine) -> bool {
     line.message.starts_with("uninstalled Helm release")
-}
-
-/// A duration as Go writes it, such as `1m30s` or `500ms`.
-pub fn go_duration(text: &str) -> Option<Seconds> {
-    let numeric = |character: char| character.is_ascii_digit() || character == '.';
-    let (mut rest, mut total) = (text, None);
-    while !rest.is_empty() {
-        let (number, tail) = rest.split_at(rest.find(|character| !numeric(character))?);
-        let (unit, tail) = tail.split_at(tail.find(numeric).unwrap_or(tail.len()));
-        let unit = match unit {
-            "h" => 3600.0,
-            "m" => 60.0,
-            "s" => 1.0,
-            "ms" => 1e-3,
-            "µs" | "us" => 1e-6,
-            "ns" => 1e-9,
-            _ => return None,
-        };
-        *total.get_or_insert(0.0) += number.parse::<f64>().ok()? * unit;
-        rest = tail;
-    }
-    total
-}
-
-#[cfg(test)]
-mod tests {
-    use super::go_duration;
-
-    #[test]
-    fn go_durations_are_read() {
-        for (text, seconds) in [
-            ("10s", 10.0),
-            ("1h2m3.5s", 3723.5),
-            ("500ms", 0.5),
-            ("1µs", 1e-6),
-            ("1ns", 1e-9),
-            ("5m0s", 300.0),
-        ] {
-            assert_eq!(go_duration(text), Some(seconds), "{text}");
-        }
-        for text in ["", "10", "s", "1d", "1.2.3s"] {
-            assert_eq!(go_duration(text), None, "{text}");
-        }
-    }
 }

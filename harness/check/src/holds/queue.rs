@@ -89,8 +89,7 @@ fn due<'h>(
 
     let ends = timeline.states.iter().skip(1).map(|(t, _)| *t).chain([history.end]);
     for (&(since, state), until) in timeline.states.iter().zip(ends) {
-        let Some(source) = state.and_then(|state| release::source(&history.objects, &timeline.key, state))
-        else {
+        let Some(source) = state.and_then(|state| history.objects.source(state)) else {
             continue;
         };
         let times = revisions.entry(&source.key).or_insert_with(|| new_revisions(source));

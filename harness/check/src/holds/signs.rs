@@ -21,7 +21,7 @@ impl Signs {
         let releases = history.objects.select(&release::all(), Interval::new(0.0, history.end));
         let signs = releases.into_iter().map(|timeline| {
             let mut times = onsets(timeline, release::is_preparing);
-            let deletions = onsets(timeline, release::is_deleting);
+            let deletions = onsets(timeline, object::is_deleting);
             // A deletion may wait for a worker. Helm's record then shows when it got one.
             if let Some(deleted) = deletions.first() {
                 let uninstalling = |secret: &Value| object::label(secret, "status") == Some("uninstalling");

@@ -31,14 +31,14 @@ pub fn add(
         let (Some(state), previous) = (timeline.at(until), last.get(name.as_str()).copied()) else {
             continue;
         };
-        let busy = release::is_preparing(state) || release::is_deleting(state);
+        let busy = release::is_preparing(state) || object::is_deleting(state);
         if !busy || previous.is_some_and(|hold| !hold.finished) {
             continue;
         }
         match signs.unexplained(&name, previous, Interval::new(process.started, until)) {
             Some(sign) => signed.push((name, sign)),
             // A release with dependencies logs that it checks them, so it is never silent.
-            None if release::is_deleting(state) || object::items(state, "/spec/dependsOn").is_empty() => {
+            None if object::is_deleting(state) || object::items(state, "/spec/dependsOn").is_empty() => {
                 unsigned.push((name, previous.map_or(process.started, Placed::end)));
             }
             None => {}

@@ -1,9 +1,11 @@
 //! Holding a figure against its limits, and saying so.
 
-use upgauge_model::check::Bounds;
+use upgauge_model::check::{Bounds, CountRule};
 use upgauge_model::result::CheckResult;
 
-use super::{Proof, Standing};
+use crate::interval::Interval;
+use crate::verdict::{Conclusion, Proof, Reading};
+use crate::wording::{amount, plural};
 
 /// How far the value is outside the limits; negative inside them.
 fn excess(bounds: Bounds, value: f64) -> f64 {
@@ -19,13 +21,13 @@ pub fn worst<T>(bounds: Bounds, items: impl IntoIterator<Item = T>, value: impl 
 }
 
 /// `over` is what a value above the upper limit rests on. One below the lower limit may yet grow.
-pub fn standing(bounds: Bounds, value: f64, over: Proof) -> Standing {
+pub fn conclusion(bounds: Bounds, value: f64, over: Proof) -> Conclusion {
     match bounds {
-        Bounds { min: None, max: None } => Standing::Undecided("the check has no limit".to_owned()),
-        _ if !value.is_finite() => Standing::Undecided("the window has no length".to_owned()),
-        Bounds { max: Some(max), .. } if value > max => Standing::Broken(over),
-        Bounds { min: Some(min), .. } if value < min => Standing::Broken(Proof::Whole),
-        _ => Standing::Kept,
+        Bounds { min: None, max: None } => Conclusion::Undecided("the check has no limit".to_owned()),
+        _ if !value.is_finite() => Conclusion::Undecided("the window has no length".to_owned()),
+        Bounds { max: Some(max), .. } if value > max => Conclusion::Broken(over),
+        Bounds { min: Some(min), .. } if value < min => Conclusion::Broken(Proof::Whole),
+        _ => Conclusion::Kept,
     }
 }
 
@@ -49,13 +51,31 @@ pub fn result(bounds: Bounds, value: f64, unit: &str, statement: &str) -> CheckR
     }
 }
 
-pub fn amount(value: f64, unit: &str) -> String {
-    let digits = format!("{value:.2}");
-    let number = digits.trim_end_matches('0').trim_end_matches('.');
-    if matches!(unit, "" | "%") { format!("{number}{unit}") } else { format!("{number} {unit}") }
+/// The figure that is held against the limits: the count itself, or its rate.
+pub fn rate(rule: &CountRule, count: usize, window: Interval) -> f64 {
+    rule.per.map_or(count as f64, |per| count as f64 * per / window.seconds())
 }
 
-/// `1 hold` or `2 holds`.
-pub fn plural(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+/// `statement` is given the count in words, such as `3 revisions`.
+pub fn counted(
+    rule: &CountRule,
+    count: usize,
+    noun: &str,
+    window: Interval,
+    statement: impl Fn(&str) -> String,
+) -> Reading {
+    let value = rate(rule, count, window);
+    let (mut words, mut unit, mut proof) = (plural(count, noun), format!("{noun}s"), Proof::Seen);
+    if let Some(per) = rule.per {
+        let per = amount(per, "s");
+        words += &format!(" in {}, or {} per {per}", amount(window.seconds(), "s"), amount(value, ""));
+        unit += &format!(" per {per}");
+        // A window that was cut short may have caught only a burst.
+        proof = Proof::Whole;
+    }
+    Reading {
+        conclusion: conclusion(rule.bounds, value, proof),
+        result: result(rule.bounds, value, &unit, &statement(&words)),
+        ..Reading::default()
+    }
 }

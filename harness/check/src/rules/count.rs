@@ -5,13 +5,16 @@ use upgauge_model::Seconds;
 use upgauge_model::check::{CountRule, Counted, HelmAction, Outcome};
 use upgauge_model::result::Attempt;
 
-use super::bounds::{self, amount, plural};
-use super::{Evidence, Finding, Proof, Standing, writes};
+use super::bounds;
+use super::writes;
+use crate::evidence::Evidence;
 use crate::history::{Need, Timeline, release};
 use crate::interval::Interval;
+use crate::verdict::{Conclusion, Reading};
+use crate::wording::plural;
 use crate::{holds, samples};
 
-pub fn judge(evidence: &Evidence, rule: &CountRule, window: Interval) -> Result<Finding, String> {
+pub fn judge(evidence: &Evidence, rule: &CountRule, window: Interval) -> Result<Reading, String> {
     match &rule.what {
         Counted::Actions { releases, actions, outcomes } => {
             self::actions(evidence, rule, releases, &Filter { actions, outcomes }, window)
@@ -22,35 +25,6 @@ pub fn judge(evidence: &Evidence, rule: &CountRule, window: Interval) -> Result<
                 writes::Filter { objects: objects.as_ref(), writer: writer.as_deref(), verbs, no_op: *no_op };
             writes::judge(evidence, rule, &filter, window)
         }
-    }
-}
-
-/// The figure that is held against the limits: the count itself, or its rate.
-pub fn figure(rule: &CountRule, count: usize, window: Interval) -> f64 {
-    rule.per.map_or(count as f64, |per| count as f64 * per / window.seconds())
-}
-
-/// `statement` is given the count in words, such as `3 revisions`.
-pub fn finding(
-    rule: &CountRule,
-    count: usize,
-    noun: &str,
-    window: Interval,
-    statement: impl Fn(&str) -> String,
-) -> Finding {
-    let value = figure(rule, count, window);
-    let (mut words, mut unit, mut proof) = (plural(count, noun), format!("{noun}s"), Proof::Seen);
-    if let Some(per) = rule.per {
-        let per = amount(per, "s");
-        words += &format!(" in {}, or {} per {per}", amount(window.seconds(), "s"), amount(value, ""));
-        unit += &format!(" per {per}");
-        // A window that was cut short may have caught only a burst.
-        proof = Proof::Whole;
-    }
-    Finding {
-        standing: bounds::standing(rule.bounds, value, proof),
-        result: bounds::result(rule.bounds, value, &unit, &statement(&words)),
-        ..Finding::default()
     }
 }
 
@@ -93,7 +67,7 @@ fn actions(
     releases: &Selector,
     filter: &Filter,
     window: Interval,
-) -> Result<Finding, String> {
+) -> Result<Reading, String> {
     let selected = select(evidence, releases, window)?;
     let controllers = evidence.holds.controllers(&selected, window);
     if controllers.is_empty() {
@@ -105,7 +79,7 @@ fn actions(
     let begun = all.filter(|(_, attempt)| window.contains(attempt.start) && filter.has_action(attempt));
     let (counted, others): (Vec<_>, Vec<_>) = begun.partition(|(_, attempt)| filter.has_outcome(attempt));
 
-    let mut finding = finding(rule, counted.len(), "Helm action", window, |count| {
+    let mut reading = bounds::counted(rule, counted.len(), "Helm action", window, |count| {
         format!(
             "{} ran {count}{}",
             subject(&selected),
@@ -115,7 +89,7 @@ fn actions(
     let running = others.iter().find(|(_, attempt)| attempt.outcome == Outcome::Unfinished);
     if let Some((release, _)) = running.filter(|_| counted.is_empty()) {
         let why = format!("an action of {} had no outcome yet", release::name(&release.key));
-        finding.standing = Standing::Undecided(why);
+        reading.conclusion = Conclusion::Undecided(why);
     }
     let went_badly = |attempt: &Attempt| matches!(attempt.outcome, Outcome::Failed | Outcome::Timeout);
     let worst = counted
@@ -124,17 +98,17 @@ fn actions(
     if let Some(&(release, worst)) = worst {
         // A remediation is explained by the failure that it follows.
         let remedy = holds::is_remedy(worst.action) && !went_badly(worst);
-        finding.blamed = Some((release.key.clone(), if remedy { worst.start } else { worst.end() }));
+        reading.blamed = Some((release.key.clone(), if remedy { worst.start } else { worst.end() }));
         let before = evidence.history.before_upgrade().unwrap_or(f64::NEG_INFINITY);
         let last =
             attempts_of(release).rfind(|attempt| attempt.end() <= before && filter.has_action(attempt));
-        finding.result.already_broken =
+        reading.result.already_broken =
             last.is_some_and(|last| went_badly(last) && last.outcome == worst.outcome);
     }
-    finding.timed = counted.iter().any(|(_, attempt)| attempt.outcome == Outcome::Timeout);
+    reading.timed = counted.iter().any(|(_, attempt)| attempt.outcome == Outcome::Timeout);
     let needs = controllers.into_iter().map(Need::Controller).chain([Need::Watch(releases)]);
-    finding.gap = evidence.history.gap(needs, window);
-    Ok(finding)
+    reading.gap = evidence.history.gap(needs, window);
+    Ok(reading)
 }
 
 /// Such as ` (upgrade timeout: 2, rollback succeeded: 1)`, or what was looked for if there were none.
@@ -163,7 +137,7 @@ fn revisions(
     rule: &CountRule,
     releases: &Selector,
     window: Interval,
-) -> Result<Finding, String> {
+) -> Result<Reading, String> {
     let objects = &evidence.history.objects;
     let selected = select(evidence, releases, window)?;
     let listed = objects.watched_since("", "Secret").ok_or("Helm's storage Secrets were not watched")?;
@@ -183,9 +157,9 @@ fn revisions(
     }
     let statement = |count: &str| format!("{} got {count}", subject(&selected));
     let last = created.iter().max_by(|a, b| a.0.total_cmp(&b.0));
-    Ok(Finding {
+    Ok(Reading {
         gap: evidence.history.gap([Need::Watch(releases), Need::Watch(&Selector::all("", "Secret"))], window),
         blamed: last.map(|(t, release)| (release.key.clone(), *t)),
-        ..finding(rule, created.len(), "revision", window, statement)
+        ..bounds::counted(rule, created.len(), "revision", window, statement)
     })
 }

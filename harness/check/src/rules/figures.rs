@@ -6,15 +6,15 @@ use upgauge_model::Seconds;
 use upgauge_model::check::Outcome;
 use upgauge_model::result::{Hold, Projection, Span};
 
-use super::Evidence;
-use super::bounds::{amount, plural};
+use crate::evidence::Evidence;
 use crate::history::{Timeline, release};
 use crate::holds::{self, queue::Wait};
 use crate::interval::Interval;
 use crate::projection;
+use crate::wording::{amount, plural};
 
 /// One release's holds that touch the window, in order.
-pub struct Held<'a> {
+pub struct ReleaseHolds<'a> {
     pub release: &'a Timeline<'a>,
     pub holds: Vec<&'a Hold>,
     pub window: Interval,
@@ -22,7 +22,7 @@ pub struct Held<'a> {
 }
 
 pub struct Figure<'a> {
-    pub of: &'a Held<'a>,
+    pub of: &'a ReleaseHolds<'a>,
     pub value: f64,
     pub statement: String,
     pub lower_bound: bool,
@@ -31,7 +31,7 @@ pub struct Figure<'a> {
     pub culprit: Option<&'a Hold>,
 }
 
-impl<'a> Held<'a> {
+impl<'a> ReleaseHolds<'a> {
     pub fn name(&self) -> String {
         release::name(&self.release.key)
     }
@@ -136,7 +136,7 @@ impl<'a> Held<'a> {
         Ok(self.figure(value, false, |_| format!("{} held a worker for {share} of {cycles}", self.name())))
     }
 
-    /// The culprit is left unset, because finding it takes a pass over every hold.
+    /// The culprit is left unset, because reading it takes a pass over every hold.
     pub fn queueing(
         &'a self,
         evidence: &Evidence,
@@ -169,8 +169,8 @@ pub struct Blocked {
 }
 
 /// One figure for each controller that held any of the releases.
-pub fn occupancy<'a>(evidence: &Evidence, all: &'a [Held<'a>]) -> Result<Vec<Figure<'a>>, String> {
-    let mut by_controller: BTreeMap<&str, Vec<(Seconds, &Held, &Hold)>> = BTreeMap::new();
+pub fn occupancy<'a>(evidence: &Evidence, all: &'a [ReleaseHolds<'a>]) -> Result<Vec<Figure<'a>>, String> {
+    let mut by_controller: BTreeMap<&str, Vec<(Seconds, &ReleaseHolds, &Hold)>> = BTreeMap::new();
     for held in all {
         for hold in &held.holds {
             by_controller.entry(&hold.controller).or_default().push((
@@ -180,7 +180,7 @@ pub fn occupancy<'a>(evidence: &Evidence, all: &'a [Held<'a>]) -> Result<Vec<Fig
             ));
         }
     }
-    let figure = |(controller, holds): (&str, Vec<(Seconds, &'a Held<'a>, &'a Hold)>)| {
+    let figure = |(controller, holds): (&str, Vec<(Seconds, &'a ReleaseHolds<'a>, &'a Hold)>)| {
         let workers = evidence.holds.workers.get(controller).copied().filter(|workers| *workers > 0);
         let longest = holds.iter().max_by(|a, b| a.0.total_cmp(&b.0));
         let (Some(workers), Some(&(_, of, hold))) = (workers, longest) else {

@@ -8,13 +8,15 @@ use upgauge_model::Seconds;
 use upgauge_model::check::{HoldMeasure, HoldRule, Outcome};
 use upgauge_model::result::{Cause, CheckResult, Hold};
 
-use super::figures::{self, Blocked, Figure, Held};
-use super::{Evidence, Finding, Proof, Standing, bounds, slowness};
-use crate::history::{Need, release};
+use super::figures::{self, Blocked, Figure, ReleaseHolds};
+use super::{bounds, slowness};
+use crate::evidence::Evidence;
+use crate::history::Need;
 use crate::interval::Interval;
+use crate::verdict::{Conclusion, Proof, Reading};
 use crate::{holds, samples};
 
-pub fn judge(evidence: &Evidence, rule: &HoldRule, window: Interval) -> Result<Finding, String> {
+pub fn judge(evidence: &Evidence, rule: &HoldRule, window: Interval) -> Result<Reading, String> {
     let releases = evidence.history.objects.select(&rule.releases, window);
     if releases.is_empty() {
         return Err(samples::nothing_selected(&rule.releases));
@@ -25,10 +27,10 @@ pub fn judge(evidence: &Evidence, rule: &HoldRule, window: Interval) -> Result<F
     };
     let held = releases.iter().map(|release| {
         let holds = evidence.holds.of(release).iter().filter(counts).collect();
-        Held { release, holds, window, scale: evidence.scale }
+        ReleaseHolds { release, holds, window, scale: evidence.scale }
     });
     let queueing = rule.measure == HoldMeasure::Queueing;
-    let (active, idle): (Vec<Held>, Vec<Held>) = held.partition(|held| {
+    let (active, idle): (Vec<ReleaseHolds>, Vec<ReleaseHolds>) = held.partition(|held| {
         !held.holds.is_empty() || queueing && held.queueing(evidence, controller).1.is_some()
     });
 
@@ -57,12 +59,12 @@ pub fn judge(evidence: &Evidence, rule: &HoldRule, window: Interval) -> Result<F
         _ => ("s", Proof::Seen),
     };
     let doubt = disagreement.or_else(|| slowness::excuse(evidence.history, rule, &figure));
-    let standing = match (doubt, bounds::standing(rule.bounds, figure.value, proof), unmeasured) {
-        (Some(why), ..) | (None, Standing::Kept, Some(why)) => Standing::Undecided(why),
-        (None, Standing::Broken(Proof::Whole), _) if figure.lower_bound => {
-            Standing::Undecided("what was measured had not ended".to_owned())
+    let conclusion = match (doubt, bounds::conclusion(rule.bounds, figure.value, proof), unmeasured) {
+        (Some(why), ..) | (None, Conclusion::Kept, Some(why)) => Conclusion::Undecided(why),
+        (None, Conclusion::Broken(Proof::Whole), _) if figure.lower_bound => {
+            Conclusion::Undecided("what was measured had not ended".to_owned())
         }
-        (None, standing, _) => standing,
+        (None, conclusion, _) => conclusion,
     };
 
     let mut result = CheckResult {
@@ -82,8 +84,8 @@ pub fn judge(evidence: &Evidence, rule: &HoldRule, window: Interval) -> Result<F
 
     let sources = if queueing { sources(evidence, &active) } else { Vec::new() };
     let needs = controllers.iter().map(|name| Need::Controller(name)).chain([Need::Watch(&rule.releases)]);
-    Ok(Finding {
-        standing,
+    Ok(Reading {
+        conclusion,
         result,
         gap: evidence.history.gap(needs.chain(sources.iter().map(Need::Watch)), window),
         looked: None,
@@ -96,27 +98,27 @@ pub fn judge(evidence: &Evidence, rule: &HoldRule, window: Interval) -> Result<F
 fn measure<'a>(
     evidence: &Evidence,
     rule: &HoldRule,
-    all: &'a [Held<'a>],
+    all: &'a [ReleaseHolds<'a>],
 ) -> Result<(Vec<Figure<'a>>, Option<String>), String> {
     let each = all.iter();
     let figures = match rule.measure {
-        HoldMeasure::Longest => each.map(Held::longest).collect(),
-        HoldMeasure::Total => each.map(Held::total).collect(),
-        HoldMeasure::Span => each.map(Held::span).collect(),
+        HoldMeasure::Longest => each.map(ReleaseHolds::longest).collect(),
+        HoldMeasure::Total => each.map(ReleaseHolds::total).collect(),
+        HoldMeasure::Span => each.map(ReleaseHolds::span).collect(),
         HoldMeasure::Queueing => {
             each.map(|held| held.queueing(evidence, rule.controller.as_deref()).0).collect()
         }
         HoldMeasure::Occupancy => figures::occupancy(evidence, all)?,
         HoldMeasure::DutyCycle => {
             let unmeasured = each.clone().find_map(|held| held.duty_cycle().err());
-            return Ok((each.flat_map(Held::duty_cycle).collect(), unmeasured));
+            return Ok((each.flat_map(ReleaseHolds::duty_cycle).collect(), unmeasured));
         }
     };
     Ok((figures, None))
 }
 
 /// Among many releases, one that nothing asked to reconcile is simply within an upper limit.
-fn matters(evidence: &Evidence, rule: &HoldRule, idle: &Held) -> bool {
+fn matters(evidence: &Evidence, rule: &HoldRule, idle: &ReleaseHolds) -> bool {
     let ours = |name: &str| rule.controller.as_deref().is_none_or(|wanted| wanted == name);
     let mut waits = evidence.queue.of(idle.release).iter();
     let due = waits.any(|wait| ours(&wait.controller) && wait.during.clip(idle.window).seconds() > 0.0);
@@ -124,15 +126,14 @@ fn matters(evidence: &Evidence, rule: &HoldRule, idle: &Held) -> bool {
     rule.measure != HoldMeasure::Occupancy && (due || each_must)
 }
 
-fn no_reconcile(held: &Held) -> String {
+fn no_reconcile(held: &ReleaseHolds) -> String {
     format!("{} had no reconcile in the window", held.name())
 }
 
 /// The kinds of the releases' chart sources, whose changes make a release due.
-fn sources(evidence: &Evidence, all: &[Held]) -> Vec<Selector> {
-    let sources = all.iter().filter_map(|held| {
-        release::source(&evidence.history.objects, &held.release.key, held.release.at(held.window.end)?)
-    });
+fn sources(evidence: &Evidence, all: &[ReleaseHolds]) -> Vec<Selector> {
+    let sources =
+        all.iter().filter_map(|held| evidence.history.objects.source(held.release.at(held.window.end)?));
     let kinds: BTreeSet<_> = sources.map(|source| (&source.key.group, &source.key.kind)).collect();
     kinds.into_iter().map(|(group, kind)| Selector::all(group, kind)).collect()
 }

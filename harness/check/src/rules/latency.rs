@@ -3,12 +3,14 @@
 use upgauge_model::check::LatencyRule;
 use upgauge_model::result::CheckResult;
 
-use super::bounds::{self, amount};
-use super::{Evidence, Finding, Proof, Standing};
+use super::bounds;
+use crate::evidence::Evidence;
 use crate::interval::Interval;
 use crate::projection;
+use crate::verdict::{Conclusion, Proof, Reading};
+use crate::wording::amount;
 
-pub fn judge(evidence: &Evidence, rule: &LatencyRule, window: Interval) -> Result<Finding, String> {
+pub fn judge(evidence: &Evidence, rule: &LatencyRule, window: Interval) -> Result<Reading, String> {
     let to = &rule.to;
     let unmeasured = |why| format!("the latency from {} to {to} is unknown: {why}", rule.from.join(" and "));
     let starts =
@@ -28,17 +30,17 @@ pub fn judge(evidence: &Evidence, rule: &LatencyRule, window: Interval) -> Resul
         None => format!("{to} had not come {} after {from}", amount(seconds.max(0.0), "s")),
     };
     let overdue = rule.bounds.max.is_some_and(|max| seconds > max);
-    let standing = match came {
-        None if !overdue => Standing::Undecided(format!("the moment {to} never came")),
-        _ => bounds::standing(rule.bounds, seconds, Proof::Overdue),
+    let conclusion = match came {
+        None if !overdue => Conclusion::Undecided(format!("the moment {to} never came")),
+        _ => bounds::conclusion(rule.bounds, seconds, Proof::Overdue),
     };
 
     let searches = || starts.iter().map(|(_, _, search)| search).chain([&end]);
     let between = Interval::new(start.min(until), start.max(until));
     // The object is diagnosed as it was when the budget ran out, since by the end it has got there.
     let failed_at = rule.bounds.max.filter(|_| overdue && came.is_some()).map_or(until, |max| start + max);
-    Ok(Finding {
-        standing,
+    Ok(Reading {
+        conclusion,
         result: CheckResult {
             lower_bound: came.is_none(),
             projection: Some(projection::waited(seconds, evidence.scale)),

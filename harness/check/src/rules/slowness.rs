@@ -6,9 +6,9 @@
 use upgauge_model::check::{HoldMeasure, HoldRule};
 use upgauge_model::result::Hold;
 
-use super::bounds::amount;
 use super::figures::Figure;
 use crate::history::History;
+use crate::wording::amount;
 use crate::{holds, projection};
 
 /// Says so if the figure is over its budget, and would be within it with its work done at full speed.

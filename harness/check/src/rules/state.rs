@@ -9,33 +9,35 @@ use upgauge_model::Seconds;
 use upgauge_model::check::{Bounds, Check, Rule, StateMode, StateRule, Subject};
 use upgauge_model::result::{CheckResult, Transition};
 
-use super::bounds::{self, amount};
-use super::{Evidence, Finding, Proof, Standing};
+use super::bounds;
+use crate::evidence::Evidence;
 use crate::history::History;
 use crate::interval::Interval;
 use crate::samples::{self, Answer, Track};
+use crate::verdict::{Conclusion, Proof, Reading};
+use crate::wording::amount;
 use crate::{diagnosis, projection};
 
-pub fn judge(evidence: &Evidence, rule: &StateRule, window: Interval) -> Result<Finding, String> {
+pub fn judge(evidence: &Evidence, rule: &StateRule, window: Interval) -> Result<Reading, String> {
     let tracks = samples::take(&evidence.history.objects, &rule.subject, &rule.predicate, window)?;
-    let mut finding = match rule.mode {
+    let mut reading = match rule.mode {
         StateMode::Always => throughout(evidence, rule, &tracks, true)?,
         StateMode::Never => throughout(evidence, rule, &tracks, false)?,
         StateMode::Eventually { within } => eventually(evidence, rule, &tracks, window, within)?,
     };
-    finding.gap = evidence.history.gap(samples::needs(&rule.subject), window);
-    finding.result.already_broken =
-        finding.blamed.as_ref().is_some_and(|(key, at)| already_broken(evidence, rule, key, *at));
-    Ok(finding)
+    reading.gap = evidence.history.gap(samples::needs(&rule.subject), window);
+    reading.result.already_broken =
+        reading.blamed.as_ref().is_some_and(|(key, at)| already_broken(evidence, rule, key, *at));
+    Ok(reading)
 }
 
-fn found(standing: Standing, message: String, blamed: Option<(&Key, Seconds)>) -> Finding {
+fn found(conclusion: Conclusion, message: String, blamed: Option<(&Key, Seconds)>) -> Reading {
     let blamed = blamed.map(|(key, at)| (key.clone(), at));
-    Finding {
-        standing,
+    Reading {
+        conclusion,
         result: CheckResult { message, ..CheckResult::default() },
         blamed,
-        ..Finding::default()
+        ..Reading::default()
     }
 }
 
@@ -51,7 +53,7 @@ fn throughout(
     rule: &StateRule,
     tracks: &[Track],
     wanted: bool,
-) -> Result<Finding, String> {
+) -> Result<Reading, String> {
     let predicate = &rule.predicate;
     // The members of a set come and go, but an object that is asked for by name has to stay.
     let must_stay = wanted && rule.subject.objects.name.as_ref().is_some_and(|name| !name.contains('*'));
@@ -70,7 +72,7 @@ fn throughout(
         );
         // With other objects in the expression, a gap may have left one of them stale.
         let proof = if rule.subject.with.is_empty() { Proof::Seen } else { Proof::Overdue };
-        return Ok(found(Standing::Broken(proof), message, Some((key, at))));
+        return Ok(found(Conclusion::Broken(proof), message, Some((key, at))));
     }
     for track in tracks {
         if let Some((_, Answer::Error(error))) =
@@ -81,7 +83,7 @@ fn throughout(
     }
     let (subjects, when) =
         (subjects(&tracks.iter().collect::<Vec<_>>()), if wanted { "always" } else { "never" });
-    Ok(found(Standing::Kept, format!("{subjects} {when} satisfied {predicate}"), None))
+    Ok(found(Conclusion::Kept, format!("{subjects} {when} satisfied {predicate}"), None))
 }
 
 fn eventually(
@@ -90,26 +92,26 @@ fn eventually(
     tracks: &[Track],
     window: Interval,
     within: Option<Seconds>,
-) -> Result<Finding, String> {
+) -> Result<Reading, String> {
     let predicate = &rule.predicate;
     let remaining: Vec<&Track> = tracks.iter().filter(|track| *track.last() != Answer::Absent).collect();
     let unsatisfied = remaining.iter().copied().find(|track| *track.last() == Answer::Is(false));
     if let Some(Track { key, .. }) = unsatisfied.or(tracks.first().filter(|_| remaining.is_empty())) {
         let message =
             format!("{key} did not come to satisfy {predicate}{}", has(evidence, rule, key, window.end));
-        let standing = match within {
+        let conclusion = match within {
             Some(within) if within > window.seconds() => {
-                Standing::Undecided("the window ended before the budget did".to_owned())
+                Conclusion::Undecided("the window ended before the budget did".to_owned())
             }
-            _ => Standing::Broken(Proof::Whole),
+            _ => Conclusion::Broken(Proof::Whole),
         };
-        let mut finding = found(standing, message.clone(), Some((key, window.end)));
+        let mut reading = found(conclusion, message.clone(), Some((key, window.end)));
         if within.is_some() {
             let limits = Bounds { min: None, max: within };
-            finding.result =
+            reading.result =
                 CheckResult { lower_bound: true, ..bounds::result(limits, window.seconds(), "s", &message) };
         }
-        return Ok(finding);
+        return Ok(reading);
     }
 
     let mut settled = (remaining[0].key, window.start);
@@ -124,14 +126,14 @@ fn eventually(
     let since =
         if seconds > 0.0 { format!("after {}", amount(seconds, "s")) } else { "from the start".to_owned() };
     let message = format!("{} satisfied {predicate} {since}", subjects(&remaining));
-    let Some(within) = within else { return Ok(found(Standing::Kept, message, None)) };
+    let Some(within) = within else { return Ok(found(Conclusion::Kept, message, None)) };
     let limits = Bounds { min: None, max: Some(within) };
     let projection = Some(projection::waited(seconds, evidence.scale));
-    Ok(Finding {
-        standing: bounds::standing(limits, seconds, Proof::Whole),
+    Ok(Reading {
+        conclusion: bounds::conclusion(limits, seconds, Proof::Whole),
         result: CheckResult { projection, ..bounds::result(limits, seconds, "s", &message) },
         blamed: Some((settled.0.clone(), window.start + within)),
-        ..Finding::default()
+        ..Reading::default()
     })
 }
 
@@ -141,7 +143,7 @@ fn has(evidence: &Evidence, rule: &StateRule, key: &Key, at: Seconds) -> String 
         return ": it was gone".to_owned();
     };
     let conditions = rule.predicate.conditions.keys().map(|kind| match object::condition(state, kind) {
-        Some(condition) => diagnosis::describe(condition),
+        Some(condition) => object::describe(condition),
         None => format!("no {kind} condition"),
     });
     let conditions: Vec<String> = conditions.collect();

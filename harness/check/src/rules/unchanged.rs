@@ -4,15 +4,16 @@ use serde_json::Value;
 use upgauge_model::check::UnchangedRule;
 use upgauge_model::result::{Cause, CheckResult};
 
-use super::bounds::plural;
-use super::{Evidence, Finding, Proof, Standing};
+use crate::evidence::Evidence;
 use crate::history::Need;
 use crate::interval::Interval;
 use crate::samples;
+use crate::verdict::{Conclusion, Proof, Reading};
+use crate::wording::plural;
 
 const LONGEST_VALUE: usize = 80;
 
-pub fn judge(evidence: &Evidence, rule: &UnchangedRule, window: Interval) -> Result<Finding, String> {
+pub fn judge(evidence: &Evidence, rule: &UnchangedRule, window: Interval) -> Result<Reading, String> {
     let selected = evidence.history.objects.select(&rule.objects, Interval::new(window.start, window.start));
     if selected.is_empty() {
         return Err(format!("{} at the window's start", samples::nothing_selected(&rule.objects)));
@@ -25,23 +26,32 @@ pub fn judge(evidence: &Evidence, rule: &UnchangedRule, window: Interval) -> Res
     let changed: Vec<_> = changed.collect();
 
     let mut result = CheckResult::default();
-    let standing = match changed.iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
+    let conclusion = match changed.iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
         Some((t, key, how)) => {
             result.message = format!("{key} {how} at {t:.2} s");
             if changed.len() > 1 {
                 result.message += &format!(", and {} changed too", plural(changed.len() - 1, "other object"));
             }
             result.causes.push(Cause { object: key.to_string(), detail: how.clone() });
-            Standing::Broken(Proof::Seen)
+            Conclusion::Broken(Proof::Seen)
         }
         None => {
+            let is_set = |field: &&String| {
+                selected.iter().any(|it| it.at(window.start).is_some_and(|was| was.pointer(field).is_some()))
+            };
+            if let Some(field) = rule.fields.iter().find(|field| !is_set(field)) {
+                return Err(format!(
+                    "no object of {} had {field} at any time; is the path misspelt?",
+                    rule.objects
+                ));
+            }
             result.message =
                 format!("{} of {} stayed the same", plural(selected.len(), "object"), rule.objects);
-            Standing::Kept
+            Conclusion::Kept
         }
     };
     let gap = evidence.history.gap([Need::Watch(&rule.objects)], window);
-    Ok(Finding { standing, result, gap, ..Finding::default() })
+    Ok(Reading { conclusion, result, gap, ..Reading::default() })
 }
 
 fn difference(was: &Value, now: Option<&Value>, fields: &[String]) -> Option<String> {

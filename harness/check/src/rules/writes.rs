@@ -7,10 +7,13 @@ use upgauge_model::check::CountRule;
 use upgauge_model::recording::AuditWrite;
 use upgauge_model::result::Cause;
 
-use super::{Evidence, Finding, bounds, count};
+use super::bounds;
+use crate::evidence::Evidence;
 use crate::history::Need;
 use crate::interval::Interval;
 use crate::samples;
+use crate::verdict::Reading;
+use crate::wording::plural;
 
 const MOST_WRITERS: usize = 5;
 
@@ -37,7 +40,7 @@ pub fn judge(
     rule: &CountRule,
     filter: &Filter,
     window: Interval,
-) -> Result<Finding, String> {
+) -> Result<Reading, String> {
     let audit = &evidence.history.audit;
     if audit.is_empty() {
         return Err("the recording has no audit entries".to_owned());
@@ -65,26 +68,26 @@ pub fn judge(
     let writers = ranked(writes.iter().map(|(write, _)| write.user.as_str()));
     let noun = if filter.no_op { "no-op write" } else { "write" };
     let worst =
-        bounds::worst(rule.bounds, writers.iter().copied(), |(_, count)| count::figure(rule, *count, window));
+        bounds::worst(rule.bounds, writers.iter().copied(), |(_, count)| bounds::rate(rule, *count, window));
     let (writer, made) = worst.unwrap_or((filter.writer.unwrap_or("every writer"), 0));
     let others: Vec<String> = (writers.iter().filter(|(other, _)| *other != writer).take(MOST_WRITERS - 1))
         .map(|(other, count)| format!("{other}: {count}"))
         .collect();
     let others = if others.is_empty() { String::new() } else { format!(" (then {})", others.join(", ")) };
-    let mut finding =
-        count::finding(rule, made, noun, window, |count| format!("{writer} made {count}{others}"));
+    let mut reading =
+        bounds::counted(rule, made, noun, window, |count| format!("{writer} made {count}{others}"));
 
     let own = writes.iter().filter(|(write, _)| write.user == writer);
     if let Some(([_, resource, namespace, name], count)) = ranked(own.map(|(write, _)| target(write))).first()
     {
         let parts: Vec<&str> =
             [*resource, *namespace, *name].into_iter().filter(|part| !part.is_empty()).collect();
-        let detail = format!("took {} from {writer}", bounds::plural(*count, noun));
-        finding.result.causes.push(Cause { object: parts.join("/"), detail });
+        let detail = format!("took {} from {writer}", plural(*count, noun));
+        reading.result.causes.push(Cause { object: parts.join("/"), detail });
     }
-    finding.gap =
+    reading.gap =
         evidence.history.gap(filter.objects.map(Need::Watch).into_iter().chain([Need::Audit]), window);
-    Ok(finding)
+    Ok(reading)
 }
 
 fn targets<'a>(

@@ -1,10 +1,12 @@
-//! The ten default checks, each put to a clean upgrade in which one thing is changed.
+//! The default checks, each put to a clean upgrade in which one thing is changed.
 
 mod afterwards;
 mod arrival;
 mod crds;
+mod excuses;
 mod failures;
 mod objects;
+mod registry;
 #[allow(dead_code, reason = "the tests of the other checks use the rest")]
 #[path = "../judge/run.rs"]
 mod run;

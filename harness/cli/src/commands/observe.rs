@@ -6,12 +6,11 @@ use std::time::Duration;
 
 use clap::Args;
 use upgauge_api::Client;
-use upgauge_check::forecast;
+use upgauge_check::{default_checks, forecast};
 use upgauge_kube::duration;
 use upgauge_kube::flux::KUSTOMIZE_GROUP;
 use upgauge_model::Seconds;
 use upgauge_model::check::CaseSpec;
-use upgauge_model::check::defaults::{self, DefaultCheck};
 use upgauge_model::forecast::{Kind, Listed};
 use upgauge_model::plan::{PlannedCase, RunPlan};
 use upgauge_model::recording::{self, Header};
@@ -34,11 +33,6 @@ The forecast exits with 0 if no release would hold a worker, 1 if one would, and
 const SCENARIO: &str = "observe";
 const CASE: &str = "default";
 const CLUSTER: &str = "live";
-const LEFT_OUT: [(DefaultCheck, &str); 3] = [
-    (DefaultCheck::CrdsMatch, "it sends dry-run writes"),
-    (DefaultCheck::QuietAfterwards, "it needs the audit log"),
-    (DefaultCheck::SecondRender, "it forces upgrades"),
-];
 
 #[derive(Args)]
 pub struct Arguments {
@@ -119,8 +113,8 @@ async fn record(arguments: &Arguments, client: &Client) -> Result<Exit, Failure>
     write_json(&out.join(RunPlan::FILE), &plan)?;
     let dir = out.join(SCENARIO).join(CASE);
     let path = dir.join(recording::FILE);
-    let notes =
-        LEFT_OUT.iter().map(|(check, why)| format!("{check} was not judged, because {why}")).collect();
+    let left_out = default_checks().into_iter().filter_map(|check| Some((check.name, check.not_in_observe?)));
+    let notes = left_out.map(|(check, why)| format!("{check} was not judged, because {why}")).collect();
     let length = arguments.length.map(Duration::from_secs_f64);
     let mut signals = Signals::listen()?;
     let started =
@@ -137,8 +131,8 @@ async fn record(arguments: &Arguments, client: &Client) -> Result<Exit, Failure>
 
 /// It has no command, because nothing can run a real upgrade again.
 fn header(context: &str) -> Header {
-    let mut checks = defaults::checks(defaults::Options { canary: false, second_render: false });
-    checks.retain(|check| LEFT_OUT.iter().all(|(left_out, _)| left_out.name() != check.name));
+    let judged = default_checks().into_iter().filter(|check| check.not_in_observe.is_none());
+    let checks = judged.map(|check| check.check(None)).collect();
     let spec = CaseSpec {
         scenario: SCENARIO.to_owned(),
         case: CASE.to_owned(),

@@ -62,7 +62,7 @@ pub fn init(dir: &Path) -> Result<Exit, Failure> {
     let name = whole
         .file_name()
         .ok_or_else(|| Failure::input(format!("{}: the folder has no name", dir.display())))?;
-    let files = scenario::starter(&name.to_string_lossy());
+    let files = scenario::starter_with(&name.to_string_lossy(), &upgauge_check::default_checks());
     if let Some(taken) = files.iter().map(|(path, _)| dir.join(path)).find(|path| path.exists()) {
         return Err(Failure::input(format!(
             "{}: it is there already, so nothing was written",

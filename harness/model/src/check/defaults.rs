@@ -1,6 +1,6 @@
-//! The ten checks that need no scenario. `docs/default-checks.md` says what each one looks for.
+//! The run that the default checks expect, and the first ten of them. `upgauge_check::default_checks` has all.
 //!
-//! [`checks`] expects a run of this shape. A moment that never comes makes the checks that use it
+//! They expect a run of this shape. A moment that never comes makes the checks that use it
 //! inconclusive.
 //!
 //! 1. The old version is deployed, which records an `Event::Deployed`.

@@ -3,17 +3,16 @@
 use super::cases::{BUILT_IN, Case};
 use super::fields::{self, Fields};
 use super::platform::Platform;
-use super::reader::all;
+use super::reader::{Reader, all};
 use super::steps::Planner;
 use super::{checks, flux, grammar, images, moments, placeholder, scalar};
 use crate::Seconds;
-use crate::check::defaults::DefaultCheck;
-use crate::check::{CaseSpec, Check, Rule};
+use crate::check::{CaseSpec, Check};
 use crate::plan::{Action, CasePlan, Step};
 use crate::problem::{Read, suggest};
 use crate::yaml::{Kind, Node};
 
-const CRD_DEADLINE: Seconds = 300.0;
+const RECORD_DEADLINE: Seconds = 300.0;
 
 impl Case<'_> {
     pub fn plan(&self, top: &Fields, scenario: &str, description: &str) -> Read<CasePlan> {
@@ -57,7 +56,7 @@ impl Case<'_> {
         let declared = r.bindings.iter().filter(|(name, _)| !BUILT_IN.contains(&name.as_str()));
         let parameters = declared.map(|(name, binding)| Ok((name.clone(), binding.value.spelling()?)));
         let (moments, checks) = (moments?.unwrap_or_default(), checks?);
-        let steps = with_crd_steps(steps?, &checks);
+        let steps = with_record_steps(r, top.need("checks")?, steps?, &checks)?;
         Ok(CasePlan {
             spec: CaseSpec {
                 scenario: scenario.to_owned(),
@@ -82,18 +81,36 @@ impl Case<'_> {
     }
 }
 
-/// `crds-match` needs the charts' CRDs at the end and, to know what was broken already, before its window.
-fn with_crd_steps(mut steps: Vec<Step>, checks: &[Check]) -> Vec<Step> {
-    let is_crds =
-        |check: &&Check| matches!(&check.rule, Rule::Default(rule) if rule.check == DefaultCheck::CrdsMatch);
-    let Some(check) = checks.iter().find(is_crds) else { return steps };
-    let title = "record the charts' CRDs".to_owned();
-    let record = Step { title, moment: None, deadline: CRD_DEADLINE, action: Action::RecordCrds };
-    if let Some(index) = steps.iter().position(|step| step.moment == check.window.since) {
-        steps.insert(index, record.clone());
+/// Adds what default checks need recorded at the edges of their windows, once however many of them need it.
+fn with_record_steps(r: &Reader, node: &Node, mut steps: Vec<Step>, checks: &[Check]) -> Read<Vec<Step>> {
+    let mut wanted = Vec::new();
+    for check in checks {
+        let Some(definition) = r.workspace.library.definition(&check.rule) else { continue };
+        let step_at = |moment: &Option<String>| steps.iter().position(|step| step.moment == *moment);
+        // A wait's moment is its end, and what is recorded before the wait would be out of date by then.
+        let starts = |index: &usize| !matches!(steps[*index].action, Action::Wait { .. });
+        let end = match check.window.until {
+            Some(_) => step_at(&check.window.until).filter(starts),
+            None => Some(steps.len()),
+        };
+        if definition.record_at_end.is_some() && end.is_none() {
+            let cause = format!("`until` of `{}` must be a moment at which a step starts", check.name);
+            return Err(r.refuse(node, cause, "what it compares is recorded just before that step"));
+        }
+        let edges =
+            [step_at(&check.window.since).zip(definition.record_before), end.zip(definition.record_at_end)];
+        for edge in edges.into_iter().flatten() {
+            if !wanted.contains(&edge) {
+                wanted.push(edge);
+            }
+        }
     }
-    steps.push(record);
-    steps
+    wanted.sort_by_key(|(index, _)| *index);
+    for (index, record) in wanted.into_iter().rev() {
+        let (title, action) = (record.title.to_owned(), record.action.clone());
+        steps.insert(index, Step { title, moment: None, deadline: RECORD_DEADLINE, action });
+    }
+    Ok(steps)
 }
 
 /// `fails` and `because`. The names are compared with the case's checks if those could be read.
@@ -105,6 +122,9 @@ fn expectation(entry: &Fields, checks: Option<&[Check]>) -> (Vec<String>, Option
         }
         return (Vec::new(), None);
     };
+    let only_warns = |check: &Check| {
+        check.warn || r.workspace.library.definition(&check.rule).is_some_and(|it| it.fails_when.is_none())
+    };
     let mut fails = Vec::new();
     for node in list.one_or_more() {
         let (Ok(name), Some(checks)) = (scalar::text(r, node), checks) else { continue };
@@ -113,9 +133,7 @@ fn expectation(entry: &Fields, checks: Option<&[Check]>) -> (Vec<String>, Option
                 let hint = suggest(&name, checks.iter().map(|check| check.name.as_str()));
                 r.refuse(node, format!("this case has no check `{name}`"), hint);
             }
-            Some(check)
-                if check.warn || matches!(&check.rule, Rule::Default(rule) if !rule.check.can_fail()) =>
-            {
+            Some(check) if only_warns(check) => {
                 r.refuse(node, format!("the check `{name}` only warns, so it cannot fail"), "");
             }
             Some(_) if fails.contains(&name) => {

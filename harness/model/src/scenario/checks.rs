@@ -6,7 +6,7 @@ use super::fields::{self, Fields};
 use super::moments::Names;
 use super::reader::{Reader, all};
 use super::{grammar, placeholder, scalar, subject, time};
-use crate::check::defaults::{self, DefaultCheck, DefaultRule};
+use crate::check::defaults::{self, DefaultCheck};
 use crate::check::{
     Bounds, Check, CountRule, Counted, HoldMeasure, HoldRule, LatencyRule, Rule, StateMode, StateRule,
     UnchangedRule, Window,
@@ -85,17 +85,14 @@ fn window(fields: &Fields, moments: &Names) -> Window {
 
 fn default(fields: &Fields, moments: &Names) -> Read<(Window, Rule)> {
     let (r, node) = (fields.reader, fields.need("default")?);
-    let check = scalar::variant(r, node, defaults::NAMES)?;
-    match check {
-        // The CRDs are compared by a step of their own, which comes last.
-        DefaultCheck::CrdsMatch => fields.forbid("until", check.name()),
-        DefaultCheck::WorkersAvailable => {
-            time::scale_above(r, node, defaults::LONGEST_WAIT, time::WORKER_WAIT);
-        }
-        _ => {}
+    let names: Vec<&str> = r.workspace.library.checks.iter().map(|check| check.name).collect();
+    let name = scalar::word(r, node, &names)?;
+    if name == DefaultCheck::WorkersAvailable.name() {
+        time::scale_above(r, node, defaults::LONGEST_WAIT, time::WORKER_WAIT);
     }
     fields.need("since")?;
-    Ok((window(fields, moments), Rule::Default(DefaultRule { check, canary: false })))
+    let canary = fields.optional("canary", scalar::boolean).unwrap_or(false);
+    Ok((window(fields, moments), Rule::default_check(name, canary)))
 }
 
 /// From `min` and `max`.

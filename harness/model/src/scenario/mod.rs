@@ -5,6 +5,7 @@
 
 mod assemble;
 mod cases;
+mod catalogue;
 mod checks;
 mod fields;
 mod files;
@@ -26,23 +27,44 @@ mod time;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+pub use self::catalogue::{CheckDefinition, RecordStep};
 use self::reader::{Reader, Workspace};
-pub use self::schema::schema;
-pub use self::starter::starter;
+pub use self::schema::{schema, schema_with};
+pub use self::starter::{starter, starter_with};
+use crate::check::Rule;
+use crate::check::defaults::DefaultCheck;
 use crate::plan::CasePlan;
 use crate::problem::{Location, Log, Place, Read};
 pub use crate::problem::{Problem, Problems};
 use crate::yaml;
 
-/// The files inside the binary, by their paths in the repository.
-#[derive(Clone, Debug, Default)]
+/// What is inside the binary: files, by their paths in the repository, and the default checks.
+#[derive(Clone, Debug)]
 pub struct Library {
     files: BTreeMap<String, &'static [u8]>,
+    checks: Vec<CheckDefinition>,
+}
+
+impl Default for Library {
+    fn default() -> Self {
+        Self::new(BTreeMap::new())
+    }
 }
 
 impl Library {
+    /// It knows the checks of [`DefaultCheck::ALL`].
     pub fn new(files: BTreeMap<String, &'static [u8]>) -> Self {
-        Self { files }
+        Self { files, checks: DefaultCheck::ALL.map(CheckDefinition::released).into() }
+    }
+
+    /// Scenarios may name these default checks, and no others.
+    pub fn with_checks(self, checks: Vec<CheckDefinition>) -> Self {
+        Self { checks, ..self }
+    }
+
+    fn definition(&self, rule: &Rule) -> Option<&CheckDefinition> {
+        let (name, _) = rule.as_default()?;
+        self.checks.iter().find(|check| check.name == name)
     }
 
     /// The names of the built-in scenarios, sorted.

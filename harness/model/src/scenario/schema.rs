@@ -2,11 +2,17 @@
 
 use serde_json::{Map, Value, json};
 
+use super::catalogue::CheckDefinition;
 use super::grammar::{self, Presence, Shape, Table};
 
-/// Covers scenario files and platform files.
+/// Covers scenario files and platform files. Any name passes for that of a default check.
 pub fn schema() -> Value {
-    let mut definitions = Definitions::default();
+    schema_with(&[])
+}
+
+/// Lists and describes these default checks.
+pub fn schema_with(checks: &[CheckDefinition]) -> Value {
+    let mut definitions = Definitions(Map::new(), checks);
     let (platform, scenario) = (definitions.table(&grammar::PLATFORM), definitions.table(&grammar::SCENARIO));
     let placeholder = json!({"type": ["string", "null"], "pattern": r"\$\{"});
     definitions.0.insert("placeholder".to_owned(), placeholder);
@@ -20,10 +26,9 @@ pub fn schema() -> Value {
     })
 }
 
-#[derive(Default)]
-struct Definitions(Map<String, Value>);
+struct Definitions<'a>(Map<String, Value>, &'a [CheckDefinition]);
 
-impl Definitions {
+impl Definitions<'_> {
     fn table(&mut self, table: &Table) -> Value {
         let name = table.what.split(' ').skip(1).collect::<Vec<_>>().join("-").replace('\'', "");
         let properties = table.fields().map(|field| {
@@ -68,6 +73,11 @@ impl Definitions {
             Shape::Duration => json!({"type": "string", "pattern": "^-?([0-9.]+ ?(ms|s|m|h) ?)+$"}),
             Shape::Percentage => json!({"type": "string", "pattern": "^[0-9.]+ ?%$"}),
             Shape::Word(words) => json!({"enum": words}),
+            Shape::DefaultCheck if self.1.is_empty() => json!({"type": "string"}),
+            Shape::DefaultCheck => {
+                let entry = |it: &CheckDefinition| json!({"enum": [it.name], "description": it.description});
+                return self.1.iter().map(entry).collect();
+            }
             Shape::List(item) => json!({"type": "array", "items": self.value(item)}),
             Shape::Map(value) => json!({"type": "object", "additionalProperties": self.value(value)}),
             Shape::Table(table) => self.table(table),

@@ -7,9 +7,10 @@ mod faults;
 mod guard;
 mod narration;
 mod readiness;
+mod reconciliation;
+mod rollouts;
 mod settle;
 mod simulate;
-mod standing;
 mod waiting;
 mod writes;
 

@@ -1,10 +1,11 @@
 //! Whether something that a step applied has arrived: at its own generation, and at its source's revision.
 
-use serde_json::Value;
 use upgauge_api::Objects;
-use upgauge_api::resource::EXTERNAL_ARTIFACT;
-use upgauge_kube::flux::{HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP, VERSION_DIGITS, inventory_key};
-use upgauge_kube::object::{Key, condition, group, is_true, items, text};
+use upgauge_kube::flux::{self, inventory_key};
+use upgauge_kube::object::{Key, condition, is_true, items, text};
+use upgauge_kube::workload::{self, Rollout};
+
+use super::reconciliation::is_at_target;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Unready {
@@ -18,17 +19,22 @@ pub fn check(objects: &Objects, key: &Key) -> Result<(), Unready> {
     let pending = |what: &str| Err(Unready::Pending(format!("{key} {what}")));
     let current = object["status"]["observedGeneration"] == object["metadata"]["generation"];
     if is_workload(key) {
-        return if current && rolled_out(object) { Ok(()) } else { pending("to roll out") };
+        return if Rollout::of(object).is_some_and(|it| it.has_settled()) {
+            Ok(())
+        } else {
+            pending("to roll out")
+        };
     }
     if key.kind == "CustomResourceDefinition" && !is_true(object, "Established") {
         return pending("to be established");
     }
-    if !is_reconciled_by_flux(object) {
+    if !flux::is_reconciled(object) || flux::is_suspended(object) {
         return Ok(());
     }
     let says = |kind: &str| condition(object, kind).map_or("no status yet", |it| text(it, "/message"));
-    if !has_its_artifact(objects, object) {
-        return pending("to take its new chart");
+    // A release stays Ready, or Stalled, on its old chart until it notices the new one.
+    if object["status"]["lastAttemptedRevision"].is_string() && !is_at_target(objects, object) {
+        return pending("to take its source's new revision");
     }
     if current && is_true(object, "Stalled") {
         return Err(Unready::Stalled(format!("{key} has stalled: {}: {}", says("Stalled"), says("Ready"))));
@@ -43,48 +49,13 @@ pub fn check(objects: &Objects, key: &Key) -> Result<(), Unready> {
 }
 
 fn is_workload(key: &Key) -> bool {
-    key.group == "apps" && ["Deployment", "StatefulSet", "DaemonSet"].contains(&key.kind.as_str())
-}
-
-fn is_reconciled_by_flux(object: &Value) -> bool {
-    let passive = object["kind"] == "ExternalArtifact"
-        || object["spec"]["suspend"] == true
-        || object["spec"]["type"] == "oci";
-    let groups = [HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP];
-    groups.contains(&group(object)) && !passive
-}
-
-fn rolled_out(workload: &Value) -> bool {
-    let count = |pointer: &str| workload.pointer(pointer).and_then(Value::as_u64).unwrap_or(0);
-    let (wanted, counts) = if workload["kind"] == "DaemonSet" {
-        (
-            count("/status/desiredNumberScheduled"),
-            ["currentNumberScheduled", "updatedNumberScheduled", "numberAvailable"],
-        )
-    } else {
-        (count("/spec/replicas"), ["replicas", "updatedReplicas", "availableReplicas"])
-    };
-    counts.iter().all(|name| count(&format!("/status/{name}")) == wanted)
-}
-
-/// A release stays Ready on its old chart until it notices the new one.
-fn has_its_artifact(objects: &Objects, release: &Value) -> bool {
-    let chart = &release["spec"]["chartRef"];
-    let namespace = chart["namespace"].as_str().unwrap_or_else(|| text(release, "/metadata/namespace"));
-    let artifact = objects
-        .get(&EXTERNAL_ARTIFACT, namespace, text(chart, "/name"))
-        .filter(|_| chart["kind"] == "ExternalArtifact");
-    let digest = artifact.and_then(|artifact| {
-        text(artifact, "/status/artifact/revision").split_once(':')?.1.get(..VERSION_DIGITS)
-    });
-    let attempted = text(release, "/status/lastAttemptedRevision");
-    digest.is_none_or(|digest| attempted.is_empty() || attempted.ends_with(digest))
+    key.group == "apps" && workload::KINDS.contains(&key.kind.as_str())
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-    use upgauge_api::resource::HELM_RELEASE;
+    use serde_json::{Value, json};
+    use upgauge_api::resource::{EXTERNAL_ARTIFACT, HELM_RELEASE};
     use upgauge_api::{Change, Resource};
 
     use super::*;

@@ -3,13 +3,15 @@
 //! Flux retries and notices some changes only at intervals of minutes or hours. Once everything is at rest,
 //! whatever would be next to reconcile is asked to, until a round of that changes nothing.
 
+use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use upgauge_api::resource::HELM_RELEASE;
 use upgauge_cluster::ClusterKind;
-use upgauge_kube::flux::{FORCE_AT, REQUESTED_AT, is_acting};
+use upgauge_kube::flux::{FORCE_AT, REQUESTED_AT, has_open_request, is_acting, is_suspended, value_sources};
 use upgauge_kube::object::{Key, condition, group, is_true, label, text};
 use upgauge_kube::selector::Selector;
 use upgauge_model::check::defaults::CANARY_LABEL;
@@ -17,13 +19,13 @@ use upgauge_model::plan::{Assumption, Fault, Phase, Settle, Topic};
 use upgauge_model::recording::Event;
 use upgauge_upgrade::missing;
 
-use super::standing::{self, Standing};
-use super::{CaseRun, Error};
+use super::reconciliation::{self, Reconciliation};
+use super::{CaseRun, Error, rollouts};
 use crate::recorder::ClusterState;
 
 /// One controller takes a moment to notice what another has written.
 const QUIET: Duration = Duration::from_secs(2);
-/// For rollouts that no release waits for, with simulated pods and with real ones.
+/// How long any rollout may stand still, with simulated pods and with real ones.
 const ROLLOUT: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(180));
 /// For what is missing to be installed by something else.
 const LACK_PATIENCE: Duration = Duration::from_secs(30);
@@ -125,7 +127,7 @@ impl CaseRun<'_> {
 
     async fn render_again(&self) -> Result<(), Error> {
         let mut forced = self.look(|seen| releases(seen, false));
-        forced.retain(|release| is_true(release, "Ready") && release["spec"]["suspend"] != true);
+        forced.retain(|release| is_true(release, "Ready") && !is_suspended(release));
         self.request_reconcile(
             forced.iter().map(AsRef::as_ref),
             &reconcile_request(&[REQUESTED_AT, FORCE_AT]),
@@ -139,7 +141,7 @@ impl CaseRun<'_> {
     async fn poke_canaries(&self) -> Result<(), Error> {
         loop {
             let idle = self.look(|seen| releases(seen, true));
-            for canary in idle.iter().filter(|canary| !standing::is_asked(canary)) {
+            for canary in idle.iter().filter(|canary| !has_open_request(canary)) {
                 self.cluster
                     .client()
                     .merge(&HELM_RELEASE, canary, &reconcile_request(&[REQUESTED_AT]))
@@ -154,15 +156,16 @@ impl CaseRun<'_> {
         loop {
             self.rest().await;
             let mut due = self.look(due);
-            let round = due.iter().map(|object| (Key::of(object), standing::retries_used(object))).collect();
+            let round =
+                due.iter().map(|object| (Key::of(object), reconciliation::retries_used(object))).collect();
             if earlier.contains(&round) {
                 break;
             }
             earlier.push(round);
             if std::mem::take(&mut inputs_may_differ) {
-                let all = self.look(|seen| standing::reconciled(&seen.objects));
+                let all = self.look(|seen| reconciliation::reconciled(&seen.objects));
                 due.extend(
-                    all.into_iter().filter(|it| standing::has_unwatched_inputs(it) && is_true(it, "Ready")),
+                    all.into_iter().filter(|it| value_sources(it).next().is_some() && is_true(it, "Ready")),
                 );
             }
             if due.is_empty() {
@@ -171,10 +174,37 @@ impl CaseRun<'_> {
             self.request_reconcile(due.iter().map(AsRef::as_ref), &reconcile_request(&[REQUESTED_AT]))
                 .await?;
         }
-        let patience = if self.job.cluster == ClusterKind::Local { ROLLOUT.0 } else { ROLLOUT.1 };
-        let finished = self.until(|seen| standing::unfinished(&seen.objects).map_or(Ok(()), Err));
-        let _ = tokio::time::timeout(patience, finished).await;
+        self.finish_rollouts().await;
         Ok(())
+    }
+
+    /// Waits for as long as the rollouts reach states that they have not had before.
+    async fn finish_rollouts(&self) {
+        let usual = if self.job.cluster == ClusterKind::Local { ROLLOUT.0 } else { ROLLOUT.1 };
+        let (mut earlier, hasher) = (HashSet::new(), RandomState::new());
+        loop {
+            let left = self.look(|seen| rollouts::unfinished(&seen.objects));
+            let Some(first) = left.first().map(|(key, _)| key.to_string()) else { return };
+            earlier.insert(hasher.hash_one(&left));
+            let progress = self.until(|seen| {
+                match earlier.contains(&hasher.hash_one(rollouts::unfinished(&seen.objects))) {
+                    true => Err(first.clone()),
+                    false => Ok(()),
+                }
+            });
+            let standstill = async {
+                tokio::time::sleep(usual).await;
+                let allowance = |seen: &ClusterState| {
+                    let scale = self.job.plan.spec.time_scale;
+                    left.iter().map(|(key, _)| rollouts::allowance(&seen.objects, key, scale)).max()
+                };
+                tokio::time::sleep(self.look(allowance).unwrap_or_default()).await;
+            };
+            tokio::select! {
+                () = progress => {}
+                () = standstill => return,
+            }
+        }
     }
 
     async fn rest(&self) {
@@ -207,22 +237,23 @@ fn working(seen: &ClusterState) -> Option<String> {
     let busy = |object: &Arc<Value>| {
         let installed_canary =
             label(object, CANARY_LABEL).is_some() && object["status"]["history"].is_array();
-        !installed_canary && standing::of(&seen.objects, object) == Standing::Working
+        !installed_canary && reconciliation::of(&seen.objects, object) == Reconciliation::Running
     };
-    let object = standing::reconciled(&seen.objects).into_iter().rfind(busy)?;
+    let object = reconciliation::reconciled(&seen.objects).into_iter().rfind(busy)?;
     let says = condition(&object, "Ready").map_or("no status yet", |ready| text(ready, "/message"));
     Some(format!("{} ({says})", Key::of(&object)))
 }
 
 /// A health check that has failed would take its whole timeout again, unless everything else has recovered.
 fn due(seen: &ClusterState) -> Vec<Arc<Value>> {
-    let all = standing::reconciled(&seen.objects);
+    let all = reconciliation::reconciled(&seen.objects);
     let unhealthy =
         |object: &Value| condition(object, "Ready").is_some_and(|it| it["reason"] == "HealthCheckFailed");
-    let recovered = standing::unfinished(&seen.objects).is_none()
+    let recovered = rollouts::unfinished(&seen.objects).is_empty()
         && all.iter().all(|it| it["kind"] == "Kustomization" || is_true(it, "Ready"));
-    let is_due =
-        |it: &Arc<Value>| standing::of(&seen.objects, it) == Standing::Due && (recovered || !unhealthy(it));
+    let is_due = |it: &Arc<Value>| {
+        reconciliation::of(&seen.objects, it) == Reconciliation::Due && (recovered || !unhealthy(it))
+    };
     all.into_iter().filter(is_due).collect()
 }
 
@@ -231,16 +262,16 @@ fn waits_in_vain(seen: &ClusterState) -> bool {
     let lacking = lacking(seen);
     let brings_nothing = |it: &Arc<Value>| {
         let checks_health = condition(it, "Healthy").is_some_and(|healthy| healthy["status"] == "Unknown");
-        checks_health || standing::of(&seen.objects, it) != Standing::Working
+        checks_health || reconciliation::of(&seen.objects, it) != Reconciliation::Running
     };
     lacking.iter().any(missing::Missing::is_storage_class)
-        || !lacking.is_empty() && standing::reconciled(&seen.objects).iter().all(brings_nothing)
+        || !lacking.is_empty() && reconciliation::reconciled(&seen.objects).iter().all(brings_nothing)
 }
 
 fn lacking(seen: &ClusterState) -> Vec<missing::Missing> {
-    let mut objects = standing::reconciled(&seen.objects);
-    objects.extend(standing::all(&seen.objects, "", "PersistentVolumeClaim"));
-    objects.extend(standing::all(&seen.objects, "storage.k8s.io", "StorageClass"));
-    objects.extend(standing::all(&seen.objects, "apiextensions.k8s.io", "CustomResourceDefinition"));
+    let mut objects = reconciliation::reconciled(&seen.objects);
+    objects.extend(reconciliation::all(&seen.objects, "", "PersistentVolumeClaim"));
+    objects.extend(reconciliation::all(&seen.objects, "storage.k8s.io", "StorageClass"));
+    objects.extend(reconciliation::all(&seen.objects, "apiextensions.k8s.io", "CustomResourceDefinition"));
     missing::in_cluster(&objects.iter().map(AsRef::as_ref).collect::<Vec<&Value>>())
 }

@@ -4,7 +4,6 @@ use super::Shape::{Boolean, Duration, Either, Number, Percentage, Predicate, Sev
 use super::{
     CONDITIONAL, Field, OBJECTS, OF_ONE_KIND, SUBJECT, Shape, Table, alternative, optional, required, table,
 };
-use crate::check::defaults;
 
 pub const ACTIONS: &[&str] = &["install", "upgrade", "rollback", "uninstall", "test", "unlock"];
 pub const OUTCOMES: &[&str] = &["succeeded", "failed", "timeout", "interrupted", "unfinished"];
@@ -43,11 +42,16 @@ pub static DEFAULT_CHECK: Table = table(
     "a default check",
     &[
         &[
-            required("default", Word(defaults::NAMES), "One of the checks that need no scenario."),
+            required("default", Shape::DefaultCheck, "One of the checks that need no scenario."),
             required("since", Text, "The moment from which it looks. What is broken then is no regression."),
             optional("until", Text, "The moment up to which it looks; the end when unset."),
             optional("name", Text, "Unique in a case; the default check's own name when unset."),
             optional("warn", Boolean, "A failure is only a warning."),
+            optional(
+                "canary",
+                Boolean,
+                "The run has canary releases, which workers-available then relies on.",
+            ),
         ],
         CONDITIONAL,
     ],

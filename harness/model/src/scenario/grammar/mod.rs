@@ -57,6 +57,8 @@ pub enum Shape {
     Duration,
     Percentage,
     Word(&'static [&'static str]),
+    /// The name of one of the library's default checks.
+    DefaultCheck,
     List(&'static Shape),
     /// One, or a list of them.
     Several(&'static Shape),

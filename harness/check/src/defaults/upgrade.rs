@@ -1,21 +1,23 @@
-//! The questions that several default checks ask of a window.
+//! The part of a recording that a default check looks at, and the questions that several of them ask of it.
 
 use serde_json::{Value, json};
-use upgauge_kube::flux::KUSTOMIZE_GROUP;
+use upgauge_kube::flux::{self, KUSTOMIZE_GROUP, SOURCE_GROUP};
 use upgauge_kube::object;
 use upgauge_kube::selector::Selector;
 use upgauge_model::Seconds;
 use upgauge_model::check::defaults::CANARY_LABEL;
 use upgauge_model::check::{HelmAction, Outcome};
+use upgauge_model::recording::AuditWrite;
 use upgauge_model::result::Attempt;
 
+use crate::evidence::Evidence;
 use crate::history::{Objects, Timeline, release};
 use crate::interval::Interval;
-use crate::rules::Evidence;
 
 pub const NO_RELEASES: &str = "there are no HelmReleases";
+const APPLIED_BY: &str = "kustomize.toolkit.fluxcd.io/name";
 
-pub struct Scene<'a> {
+pub struct Upgrade<'a> {
     pub evidence: &'a Evidence<'a>,
     pub objects: &'a Objects<'a>,
     pub window: Interval,
@@ -23,26 +25,28 @@ pub struct Scene<'a> {
     pub releases: Vec<&'a Timeline<'a>>,
     pub canaries: Vec<&'a Timeline<'a>>,
     pub kustomizations: Vec<&'a Timeline<'a>>,
+    /// The run was meant to have canaries.
+    pub canary: bool,
 }
 
-impl<'a> Scene<'a> {
-    pub fn new(evidence: &'a Evidence<'a>, window: Interval) -> Self {
+impl<'a> Upgrade<'a> {
+    pub fn new(evidence: &'a Evidence<'a>, window: Interval, canary: bool) -> Self {
         let objects = &evidence.history.objects;
         let is_canary = |release: &&Timeline| {
             release.changes().any(|(_, _, state)| object::label(state, CANARY_LABEL).is_some())
         };
         let (canaries, releases) = objects.select(&release::all(), window).into_iter().partition(is_canary);
         let kustomizations = objects.select(&Selector::all(KUSTOMIZE_GROUP, "Kustomization"), window);
-        Self { evidence, objects, window, releases, canaries, kustomizations }
+        Self { evidence, objects, window, releases, canaries, kustomizations, canary }
     }
 
     /// At the window's start.
-    pub fn before(&self, timeline: &Timeline<'a>) -> Option<&'a Value> {
+    pub fn before<'t>(&self, timeline: &Timeline<'t>) -> Option<&'t Value> {
         timeline.at(self.window.start)
     }
 
     /// At the window's end.
-    pub fn after(&self, timeline: &Timeline<'a>) -> Option<&'a Value> {
+    pub fn after<'t>(&self, timeline: &Timeline<'t>) -> Option<&'t Value> {
         timeline.at(self.window.end)
     }
 
@@ -58,29 +62,47 @@ impl<'a> Scene<'a> {
         blind.then(|| "no helm-controller was observed".to_owned())
     }
 
-    /// Whether the release has another spec, chart or values at the window's end than at its start.
-    pub fn has_new_inputs(&self, release: &Timeline<'a>) -> bool {
+    /// Whether the Flux object has another spec, source revision or values at the window's end than at its start.
+    pub fn has_new_inputs(&self, timeline: &Timeline) -> bool {
         let inputs = |at: Seconds| {
-            let state = release.at(at)?;
-            let source = release::source(self.objects, &release.key, state).and_then(|source| source.at(at));
-            let values = self.value_sources(release, at).map(|from| from.at(at).map(|it| &it["data"]));
-            Some((&state["spec"], source.map(revision), values.collect::<Vec<_>>()))
+            let state = timeline.at(at)?;
+            let source = self.objects.source(state).and_then(|source| source.at(at));
+            let values = self.value_sources(state).map(|from| from.at(at).map(|it| &it["data"]));
+            Some((
+                &state["spec"],
+                source.map(|it| (flux::revision(it), &it["status"]["artifact"]["digest"])),
+                values.collect::<Vec<_>>(),
+            ))
         };
         inputs(self.window.start) != inputs(self.window.end)
     }
 
-    /// The ConfigMaps and Secrets in the release's `valuesFrom`.
-    pub fn value_sources(
-        &self,
-        release: &Timeline<'a>,
-        at: Seconds,
-    ) -> impl Iterator<Item = &'a Timeline<'a>> {
-        let references = release.at(at).map_or(&[][..], |state| object::items(state, "/spec/valuesFrom"));
-        references.iter().filter_map(|reference| release::follow(self.objects, &release.key, reference))
+    /// The ConfigMaps and Secrets that the Flux object takes values from.
+    pub fn value_sources(&self, state: &Value) -> impl Iterator<Item = &'a Timeline<'a>> {
+        flux::value_sources(state).filter_map(|key| self.objects.get(&key))
+    }
+
+    /// Whether a release acted on new inputs, or a Kustomization made, changed or deleted anything but a source.
+    pub fn changed_objects(&self) -> bool {
+        let by_flux = |timeline: &&Timeline| {
+            timeline.key.group != SOURCE_GROUP
+                && self.after(timeline).or(self.before(timeline)).is_some_and(|state| {
+                    object::label(state, APPLIED_BY).is_some()
+                        && state["metadata"]["ownerReferences"].is_null()
+                })
+        };
+        // A kind that is not watched shows only in the audit log.
+        let applied = self.evidence.history.audit.iter().any(|write| {
+            self.window.contains(write.at) && write.user.contains("kustomize-controller") && is_content(write)
+        });
+        let acted = self.releases.iter().any(|it| !self.attempts(it).is_empty() && self.has_new_inputs(it));
+        acted
+            || applied
+            || self.objects.all().filter(by_flux).any(|timeline| self.difference(timeline).is_some())
     }
 
     /// How what is declared of the object differs between the window's ends.
-    pub fn difference(&self, timeline: &Timeline<'a>) -> Option<String> {
+    pub fn difference(&self, timeline: &Timeline) -> Option<String> {
         match (self.before(timeline), self.after(timeline)) {
             (None, None) => None,
             (None, Some(_)) => Some("was created".to_owned()),
@@ -92,13 +114,18 @@ impl<'a> Scene<'a> {
     }
 }
 
-/// The revision of a source's artifact.
-pub fn revision(source: &Value) -> &str {
-    object::text(source, "/status/artifact/revision")
+/// Whether the write succeeded and is to what an object declares, not to a controller's own books.
+pub fn is_content(write: &AuditWrite) -> bool {
+    is_telling(write)
+        && write.subresource.is_empty()
+        && !write.name.starts_with("sh.helm.release.")
+        && !write.group.ends_with(".toolkit.fluxcd.io")
 }
 
-pub fn is_suspended(state: &Value) -> bool {
-    state["spec"]["suspend"] == true
+pub fn is_telling(write: &AuditWrite) -> bool {
+    (200..300).contains(&write.code)
+        && !write.name.is_empty()
+        && !matches!(write.resource.as_str(), "events" | "leases")
 }
 
 /// Whether the action installs or upgrades.

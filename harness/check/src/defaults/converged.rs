@@ -1,0 +1,69 @@
+//! `converged`: everything that Flux reconciles is Ready, at its own generation and its source's revision.
+
+use upgauge_kube::flux::{SOURCE_GROUP, is_reconciled, is_suspended};
+
+use super::definition::{CheckDefinition, DefaultCheck, OBJECTS};
+use super::finding::{Finding, Findings, Severity};
+use super::readiness::{is_old_trouble, lacks};
+use super::upgrade::Upgrade;
+use crate::history::{Need, Timeline, release};
+use crate::holds::LAG;
+use crate::wording::plural;
+
+pub const CHECK: DefaultCheck = DefaultCheck {
+    definition: CheckDefinition {
+        name: "converged",
+        description: "Every source, Kustomization and HelmRelease became Ready at the target revision.",
+        fails_when: Some("Something is not Ready at the target revision and its current generation"),
+        advice: "Start with the last of the causes: it is the deepest object that reports an error.",
+        ..CheckDefinition::USUAL
+    },
+    needs: OBJECTS,
+    judge,
+};
+
+fn judge(upgrade: &Upgrade) -> Findings {
+    let sources = upgrade.objects.all().filter(|timeline| timeline.key.group == SOURCE_GROUP);
+    let all = sources.chain(upgrade.kustomizations.iter().chain(&upgrade.releases).copied());
+    let (suspended, subjects): (Vec<&Timeline>, Vec<&Timeline>) = all
+        .filter(|timeline| upgrade.after(timeline).is_some_and(is_reconciled))
+        .partition(|timeline| upgrade.after(timeline).is_some_and(is_suspended));
+    if subjects.is_empty() {
+        return Findings::not_applicable("Flux reconciles nothing");
+    }
+    let end = upgrade.window.end;
+    // That a release has read its values shows only in its controller's holds.
+    let unseen = upgrade.evidence.history.gap([Need::Controllers], upgrade.window);
+    let stale = |timeline: &Timeline| stale_values(upgrade, timeline);
+    let finding = |timeline: &&Timeline| {
+        let what = lacks(upgrade, timeline, end).or_else(|| stale(timeline).filter(|_| unseen.is_none()))?;
+        Some(
+            Finding::new(Severity::InferredFailure, &timeline.key, end, what)
+                .unless_old(is_old_trouble(upgrade, timeline, end)),
+        )
+    };
+    let mut found: Vec<Finding> = subjects.iter().filter_map(finding).collect();
+    // A Kustomization that waits for a release only repeats what the release says.
+    found.sort_by_key(|finding| finding.object.kind == "Kustomization");
+    let mut summary =
+        format!("{} became Ready at the target revision", plural(subjects.len(), "Flux object"));
+    if !suspended.is_empty() {
+        summary += &format!(", leaving out {}", plural(suspended.len(), "suspended one"));
+    }
+    let undecided = unseen.filter(|_| subjects.iter().any(|timeline| stale(timeline).is_some()));
+    Findings { undecided, ..Findings::new(subjects.len(), summary, found) }
+}
+
+/// A release does not watch its `valuesFrom` unless it is told to, and stays Ready on the old values.
+fn stale_values(upgrade: &Upgrade, timeline: &Timeline) -> Option<String> {
+    let holds = upgrade.evidence.holds.of(timeline);
+    let sources = upgrade.value_sources(timeline.at(upgrade.window.end)?);
+    sources.filter(|_| release::is_release(&timeline.key)).find_map(|from| {
+        let changes = from.changes().filter(|(t, before, state)| {
+            upgrade.window.contains(*t) && before.is_none_or(|before| before["data"] != state["data"])
+        });
+        let (changed, ..) = changes.last()?;
+        let seen = holds.iter().any(|hold| changed - LAG <= hold.start && hold.start <= upgrade.window.end);
+        (!seen).then(|| format!("has not been reconciled since its values in {} changed", from.key))
+    })
+}
