@@ -100,7 +100,9 @@ fn search(dir: &Path, found: &mut Vec<PathBuf>) -> std::io::Result<()> {
         if entry.file_name().to_string_lossy().starts_with('.') {
             continue;
         } else if entry.file_type()?.is_dir() {
-            search(&path, found)?;
+            if !path.join(scenario::REF_FILE).exists() || path.join("scenario.yaml").exists() {
+                search(&path, found)?;
+            }
         } else if is_yaml && scenario::is_scenario(&path) {
             found.push(path);
         }

@@ -4,42 +4,16 @@
 
 mod support;
 
-use std::process::Command;
-
-use serde_json::{Map, Value};
-use support::{Output, Workspace, check, repository};
+use support::{Workspace, check};
 use upgauge_model::result::CaseResult;
 use upgauge_model::result::Verdict::{self, Fail, Inconclusive, NotApplicable, Pass, Warn};
-use upgauge_model::yaml;
 
 const CHART: &str = "--chart chart";
 const FLUX: &str = "--path cluster";
 
-/// The files that one of the two commits writes. A null leaves one of the twin's out.
-fn files(name: &str, commit: &str) -> Map<String, Value> {
-    let text = std::fs::read_to_string(repository(&format!("fixtures/repositories/{name}.yaml"))).unwrap();
-    let fixture = yaml::documents(&text).unwrap().remove(0);
-    let mut files = fixture["twin"].as_str().map(|twin| files(twin, commit)).unwrap_or_default();
-    files.extend(fixture[commit].as_object().cloned().unwrap_or_default());
-    files.retain(|_, content| !content.is_null());
-    files
-}
-
 #[track_caller]
 fn upgrade(name: &str, flags: &[&str], code: i32) -> CaseResult {
-    let workspace = Workspace::new();
-    let git = |line: &str| {
-        let mut git = Command::new("git");
-        git.args(["-c", "user.name=upgauge", "-c", "user.email=test@upgauge.invalid"]);
-        git.env("GIT_CONFIG_GLOBAL", "/dev/null").current_dir(workspace.path("repo"));
-        Output::of(git.args(line.split(' '))).exits(0);
-    };
-    for commit in ["old", "new"] {
-        for (path, content) in files(name, commit) {
-            workspace.write(&format!("repo/{path}"), content.as_str().unwrap());
-        }
-        ["init", "add .", &format!("commit -m {commit}"), &format!("tag {commit}")].into_iter().for_each(git);
-    }
+    let workspace = Workspace::with_repository(name);
     workspace
         .run(&format!("upgrade --repo repo --from old --to new --out out {}", flags.join(" ")))
         .exits(code);

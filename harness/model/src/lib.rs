@@ -3,9 +3,12 @@
 //! A scenario becomes a [`plan::CasePlan`] once. Running it gives a [`recording::Recording`], and
 //! judging that gives a [`result::CaseResult`]. Nothing here talks to a cluster.
 
+pub mod archive;
 pub mod check;
 pub mod component;
+pub mod disarm;
 pub mod forecast;
+pub mod missing;
 pub mod plan;
 pub mod policy;
 pub mod predicate;

@@ -89,6 +89,7 @@ impl Job {
 }
 
 /// Runs the case with its cluster in `dir`, until it ends or `interrupted` resolves.
+#[tracing::instrument(name = "case", skip_all, fields(scenario = job.plan.spec.scenario, case = job.plan.spec.case))]
 pub async fn run(job: &Job, dir: &Path, report: Reporter, interrupted: impl Future<Output = ()>) -> Outcome {
     let path = job.out.join(recording::FILE);
     let header = Header {
@@ -114,6 +115,7 @@ pub async fn run(job: &Job, dir: &Path, report: Reporter, interrupted: impl Futu
             disk::full(dir).map_or(ending, Ending::Broke)
         }
     };
+    tracing::info!(at = recorder.now(), "the steps have ended");
     observers.finish().await;
     if matches!(ending, Ending::Broke(_) | Ending::StepFailed(_)) {
         kind::collect_logs(dir).await;

@@ -1,6 +1,7 @@
 //! Which kinds and storage classes a set of objects needs, and which it brings.
 
 use serde_json::Value;
+use upgauge_kube::crd::is_custom;
 use upgauge_kube::object::{Key, group, text};
 use upgauge_model::plan::Files;
 
@@ -10,22 +11,6 @@ use crate::objects;
 /// The cluster serves claims of any class that has this provisioner, and has one such class of its own.
 pub const PROVISIONER: &str = "upgauge.invalid/simulated";
 const OWN_CLASS: &str = "simulated";
-
-/// Groups that end like Kubernetes's own and come as CRDs.
-const ADD_ONS: [&str; 5] = [
-    "gateway.networking.k8s.io",
-    "snapshot.storage.k8s.io",
-    "autoscaling.k8s.io",
-    "policy.networking.k8s.io",
-    "nfd.k8s.io",
-];
-
-/// Whether something other than Kubernetes and Flux must define this API.
-pub fn is_custom(api_version: &str) -> bool {
-    let group = api_version.split_once('/').map_or("", |(group, _)| group);
-    let built_in = !group.contains('.') || (group.ends_with(".k8s.io") && !ADD_ONS.contains(&group));
-    !built_in && !group.ends_with(".toolkit.fluxcd.io") && group != "source.extensions.fluxcd.io"
-}
 
 /// Everything that may define a kind or a class. Charts are only searched, since Helm has not rendered them.
 pub struct Providers<'a> {

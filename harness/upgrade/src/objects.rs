@@ -5,26 +5,11 @@ use std::collections::BTreeMap;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
-use upgauge_kube::flux::SOURCE_GROUP;
-use upgauge_kube::object::{Key, text};
+pub use upgauge_kube::address::referred;
+pub use upgauge_kube::crd::defines;
 use upgauge_model::plan::Content;
 
 pub const FLUX_NAMESPACE: &str = "flux-system";
-
-/// What a reference such as `sourceRef` or an entry of `valuesFrom` names, in `object`'s namespace by default.
-pub fn referred(object: &Value, reference: &Value) -> Key {
-    let kind = text(reference, "/kind");
-    let core = matches!(kind, "Secret" | "ConfigMap");
-    Key {
-        group: if core { "" } else { SOURCE_GROUP }.to_owned(),
-        kind: kind.to_owned(),
-        namespace: reference["namespace"]
-            .as_str()
-            .unwrap_or_else(|| text(object, "/metadata/namespace"))
-            .to_owned(),
-        name: text(reference, "/name").to_owned(),
-    }
-}
 
 /// The entries of a ConfigMap or a Secret.
 pub fn entries(object: &Value) -> BTreeMap<String, String> {
@@ -79,12 +64,6 @@ pub fn open_crd(group: &str, kind: &str, versions: &[&str], namespaced: bool) ->
             "versions": versions.iter().enumerate().map(version).collect::<Vec<Value>>(),
         },
     })
-}
-
-pub fn defines(crd: &Value, group: &str, kind: &str) -> bool {
-    crd["kind"] == "CustomResourceDefinition"
-        && crd["spec"]["group"] == group
-        && crd["spec"]["names"]["kind"] == kind
 }
 
 /// The kinds of Flux whose controllers never run here. Their objects are stored and do nothing.

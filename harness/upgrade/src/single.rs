@@ -4,25 +4,17 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use upgauge_kube::flux::REQUEUE_DEPENDENCY;
-use upgauge_model::plan::{Artifact, Files, FluxSetup, Guard, Serve};
+use upgauge_model::plan::{Artifact, Files, FluxSetup, Serve};
 
 use crate::chart::{self, Loader};
+use crate::draft::{Draft, Ref};
 use crate::kinds::Providers;
 use crate::missing::{Missing, What};
 use crate::repository::{Snapshot, Tree};
-use crate::{Context, Draft, Error, Side, objects, stubs};
+use crate::{Context, Error, objects, stubs};
 
 /// The release's name, which is the same whatever the chart is called on either side.
 const RELEASE: &str = "app";
-
-pub fn release(namespace: &str, name: &str) -> Value {
-    json!({
-        "apiVersion": "helm.toolkit.fluxcd.io/v2",
-        "kind": "HelmRelease",
-        "metadata": {"namespace": namespace, "name": name},
-        "spec": {"interval": "1h", "chartRef": {"kind": "ExternalArtifact", "name": name}},
-    })
-}
 
 pub fn draft(
     context: &mut Context,
@@ -42,7 +34,8 @@ pub fn draft(
     let changed = chart::substance(&old) != chart::substance(&new);
     let new = if changed { new } else { old.clone() };
 
-    let mut release = release(namespace, RELEASE);
+    let artifact = |files| Artifact { namespace: namespace.to_owned(), name: RELEASE.to_owned(), files };
+    let mut release = artifact(Files::new()).release();
     let mut prerequisites = vec![objects::namespace(namespace)];
     if !value_files.is_empty() {
         context.assume("the values are the same for both refs".to_owned());
@@ -52,14 +45,13 @@ pub fn draft(
         .assume(format!("the chart is installed as HelmRelease/{namespace}/{RELEASE}, with Flux's defaults"));
     prerequisites.extend(context.stubs.in_order());
     let side = |snapshot: &Snapshot, files: Files, changed| {
-        let charts = vec![Artifact { namespace: namespace.to_owned(), name: RELEASE.to_owned(), files }];
-        let (version, objects) = (snapshot.name.clone(), vec![release.clone()]);
-        let serve = Serve { version, changed, artifacts: charts.clone(), objects, ..Serve::default() };
-        Side { serve, rendered: vec![release.clone()], charts }
+        let (version, artifacts, objects) =
+            (snapshot.name.clone(), vec![artifact(files)], vec![release.clone()]);
+        let serve = Serve { version, changed, artifacts, keep_versions: true, objects, ..Serve::default() };
+        Ref { serve, rendered: vec![release.clone()], ..Ref::default() }
     };
     let flux = FluxSetup { requeue_dependency: REQUEUE_DEPENDENCY, ..FluxSetup::default() };
-    let sides = [side(snapshots[0], old, true), side(snapshots[1], new, changed)];
-    Ok(Draft { sides, flux, guard: Guard::default(), prerequisites })
+    Ok(Draft { refs: [side(snapshots[0], old, true), side(snapshots[1], new, changed)], flux, prerequisites })
 }
 
 fn load(

@@ -195,7 +195,7 @@ impl Arguments {
         pairs.extend((self.time_scale != 1.0).then(|| ("--time-scale", self.time_scale.to_string())));
         pairs.extend(self.stubs.iter().map(|path| ("--stubs", absolute(path))));
         let source = |(url, path): &(String, PathBuf)| {
-            format!("{}={}", upgauge_upgrade::public_url(url), absolute(path))
+            format!("{}={}", upgauge_kube::address::public(url), absolute(path))
         };
         pairs.extend(self.source.iter().map(|it| ("--source", source(it))));
         pairs.extend(self.slow_source.map(|delay| ("--slow-source", duration::format(delay))));

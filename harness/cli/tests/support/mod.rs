@@ -5,6 +5,7 @@
 #![allow(dead_code, unused_imports, reason = "each test binary uses a part of this")]
 
 pub mod load;
+mod repositories;
 mod running;
 pub mod small;
 

@@ -97,6 +97,18 @@ pub struct Artifact {
     pub files: Files,
 }
 
+impl Artifact {
+    /// A HelmRelease of this chart, under the same name and with Flux's defaults.
+    pub fn release(&self) -> Value {
+        serde_json::json!({
+            "apiVersion": "helm.toolkit.fluxcd.io/v2",
+            "kind": "HelmRelease",
+            "metadata": {"namespace": self.namespace, "name": self.name},
+            "spec": {"interval": "1h", "chartRef": {"kind": "ExternalArtifact", "name": self.name}},
+        })
+    }
+}
+
 /// A commit on `main` of a served repository, which the first one creates.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Commit {

@@ -1,4 +1,4 @@
-//! The steps with which `upgauge upgrade` tests a repository that nobody wrote a scenario for.
+//! The steps that take a repository from one ref to another: `disarm`, `serve` and `settle`.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -43,7 +43,8 @@ impl fmt::Display for Topic {
     }
 }
 
-/// What is changed in objects as they are admitted, whoever rendered them.
+/// What is changed in objects as they are admitted, whoever rendered them. A later one takes the place of an
+/// earlier one when the next ref is served.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Guard {
@@ -83,7 +84,13 @@ pub struct Serve {
     /// Helm repositories and OCI artifacts, by their paths on the server.
     pub files: Files,
     pub artifacts: Vec<Artifact>,
+    /// Flux gives these charts the versions that they have, and does not add their digests.
+    #[serde(default)]
+    pub keep_versions: bool,
     pub objects: Vec<Value>,
+    /// What was scaled in those objects.
+    #[serde(default)]
+    pub assumptions: Vec<Assumption>,
 }
 
 /// Waits until Flux has nothing left to try. It completes when its patience ends, too: checks judge the state.

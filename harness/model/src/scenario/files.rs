@@ -7,20 +7,23 @@ use std::rc::Rc;
 
 use super::reader::Reader;
 use super::scalar;
+use crate::archive;
 use crate::plan::{Content, Files};
 use crate::problem::{Location, Place, Read};
 use crate::yaml::{self, Node};
 
 pub const LARGEST_YAML: usize = 4 << 20;
 const LARGEST_FOLDER: usize = 32 << 20;
-const MOST_ENTRIES: usize = 10_000;
+/// The most files and bytes in a folder that is read for each step that names it, and in a whole repository.
+const FOLDER: (usize, usize) = (10_000, LARGEST_FOLDER);
+const REPOSITORY: (usize, usize) = (1_000_000, 2 << 30);
 
 /// A path is relative to the file in which it is written.
 pub fn locate(r: &Reader, node: &Node) -> Read<Location> {
     let path = scalar::text(r, node)?;
     let builtin = |path: &str| {
         let outside = || r.refuse(node, format!("`{path}` leads out of the built-in files"), "");
-        normalise(path).map(Location::Builtin).ok_or_else(outside)
+        archive::join("", path).map(Location::Builtin).ok_or_else(outside)
     };
     match (path.strip_prefix("builtin:"), &node.place.source.location) {
         (Some(path), _) => builtin(path),
@@ -28,19 +31,6 @@ pub fn locate(r: &Reader, node: &Node) -> Read<Location> {
         (None, Location::Builtin(file)) => builtin(&format!("{file}/../{path}")),
         (None, Location::Disk(file)) => Ok(Location::Disk(file.parent().unwrap_or(file).join(path))),
     }
-}
-
-/// Without `.` and `..`; none if it leads above its start.
-fn normalise(path: &str) -> Option<String> {
-    let mut parts = Vec::new();
-    for part in path.split('/') {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()?),
-            _ => parts.push(part),
-        }
-    }
-    Some(parts.join("/"))
 }
 
 pub fn below(folder: &Location, path: &str) -> Location {
@@ -69,13 +59,10 @@ pub fn is_folder(r: &Reader, location: &Location) -> bool {
     }
 }
 
-fn embedded<'a>(r: &Reader<'a>, folder: &str) -> impl Iterator<Item = (&'a str, &'static [u8])> + use<'a> {
+fn embedded<'a>(r: &Reader<'a>, folder: &str) -> impl Iterator<Item = (&'a str, &'a [u8])> + use<'a> {
     let prefix = format!("{folder}/");
-    r.workspace
-        .library
-        .files
-        .iter()
-        .filter_map(move |(path, bytes)| Some((path.strip_prefix(&prefix)?, *bytes)))
+    let from = r.workspace.library.files.range(prefix.clone()..);
+    from.map_while(move |(path, bytes)| Some((path.strip_prefix(&prefix)?, bytes.as_ref())))
 }
 
 /// Only regular files are opened, because a pipe or a device may never end.
@@ -166,22 +153,34 @@ pub fn definition(r: &Reader, named_at: &Place, location: &Location) -> Read<Nod
 
 /// Every file below a folder, except git's own.
 pub fn folder(r: &Reader, named_by: &Node, location: &Location) -> Read<Files> {
-    let mut walk = Walk::default();
+    let files = gather(r, named_by, location, FOLDER)?;
+    files.values().try_for_each(|content| r.spend(named_by, content.0.len()))?;
+    Ok(files)
+}
+
+/// Likewise for the folder that this node names, which is served as it is and may be far larger.
+pub fn served(r: &Reader, node: &Node) -> Read<Files> {
+    gather(r, node, &locate(r, node)?, REPOSITORY)
+}
+
+fn gather(r: &Reader, named_by: &Node, location: &Location, limits: (usize, usize)) -> Read<Files> {
+    let mut reader = FolderReader { limits, ..FolderReader::default() };
     let outcome = match location {
         Location::Builtin(folder) => {
-            walk.files
+            reader
+                .files
                 .extend(embedded(r, folder).map(|(path, bytes)| (path.to_owned(), Content(bytes.to_vec()))));
-            if walk.files.is_empty() { Err(io::ErrorKind::NotFound.into()) } else { Ok(()) }
+            if reader.files.is_empty() { Err(io::ErrorKind::NotFound.into()) } else { Ok(()) }
         }
-        Location::Disk(path) => walk.folder(path, ""),
+        Location::Disk(path) => reader.folder(path, ""),
     };
     outcome.map_err(|error| r.refuse(named_by, unreadable(location, &error), ""))?;
-    walk.files.values().try_for_each(|content| r.spend(named_by, content.0.len()))?;
-    Ok(walk.files)
+    Ok(reader.files)
 }
 
 #[derive(Default)]
-struct Walk {
+struct FolderReader {
+    limits: (usize, usize),
     files: Files,
     /// The real paths of the folders that are being read.
     open: Vec<PathBuf>,
@@ -189,7 +188,7 @@ struct Walk {
     bytes: usize,
 }
 
-impl Walk {
+impl FolderReader {
     fn folder(&mut self, path: &Path, prefix: &str) -> io::Result<()> {
         let real = path.canonicalize()?;
         if self.open.contains(&real) {
@@ -198,6 +197,7 @@ impl Walk {
             )));
         }
         self.open.push(real);
+        let (most, largest) = self.limits;
         for entry in fs::read_dir(path)? {
             let entry = entry?;
             let not_text = |name| io::Error::other(format!("the name {name:?} is not UTF-8"));
@@ -209,14 +209,14 @@ impl Walk {
                 self.folder(&entry.path(), &format!("{prefix}{name}/"))?;
             } else {
                 let named = |error| io::Error::other(format!("`{prefix}{name}`: {error}"));
-                let bytes = read_disk(&entry.path(), LARGEST_FOLDER).map_err(named)?;
+                let bytes = read_disk(&entry.path(), largest).map_err(named)?;
                 self.bytes += bytes.len();
                 self.files.insert(format!("{prefix}{name}"), Content(bytes));
             }
-            if self.entries > MOST_ENTRIES || self.bytes > LARGEST_FOLDER {
-                let limit = LARGEST_FOLDER >> 20;
+            if self.entries > most || self.bytes > largest {
                 return Err(io::Error::other(format!(
-                    "it holds more than {MOST_ENTRIES} files or {limit} MiB"
+                    "it holds more than {most} files or {} MiB",
+                    largest >> 20
                 )));
             }
         }

@@ -22,6 +22,7 @@ pub fn merge(r: &Reader, node: &Node, setup: &mut FluxSetup) -> Read<()> {
     setup.workers = fields.optional("workers", workers).or(setup.workers);
     setup.requeue_dependency =
         fields.optional("requeueDependency", time::period).unwrap_or(setup.requeue_dependency);
+    setup.sealed = fields.optional("offline", scalar::boolean).unwrap_or(setup.sealed);
     let controllers =
         |r, node: &Node| all(node.one_or_more().iter().map(|n| scalar::word(r, n, grammar::CONTROLLERS)));
     if let Some(controllers) = fields.optional("controllers", controllers) {

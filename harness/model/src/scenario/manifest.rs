@@ -1,14 +1,13 @@
 //! Kubernetes objects and charts as a case gets them: checked, and with Flux's own times scaled.
 
 use serde_json::Value;
-use upgauge_kube::duration;
-use upgauge_kube::flux::{HELM_DEFAULT, HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP};
+use upgauge_kube::flux::{HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP};
 use upgauge_kube::selector::Selector;
+use upgauge_kube::time_scale::{self, Role};
 
 use super::fields::Fields;
 use super::reader::{Reader, all};
 use super::{files, placeholder, scalar, time};
-use crate::Seconds;
 use crate::plan::{Artifact, Content};
 use crate::problem::{Location, Read};
 use crate::yaml::{self, Node};
@@ -20,34 +19,6 @@ const REMOVED: [(&str, &[&str], &str); 5] = [
     (SOURCE_GROUP, &["v1alpha1", "v1beta1", "v1beta2"], "v1"),
     ("image.toolkit.fluxcd.io", &["v1alpha1", "v1alpha2", "v1beta1"], "v1"),
     ("notification.toolkit.fluxcd.io", &["v1alpha1", "v1beta1"], "v1beta3 (v1 for a Receiver)"),
-];
-
-/// Reconciling more often than this would only load the machine.
-const SHORTEST_INTERVAL: Seconds = 1.0;
-
-#[derive(Clone, Copy)]
-enum Time {
-    Interval,
-    Retry,
-    Timeout,
-}
-
-const RELEASE_TIMES: &[(&str, Time)] = &[
-    ("/spec/interval", Time::Interval),
-    ("/spec/chart/spec/interval", Time::Interval),
-    ("/spec/timeout", Time::Timeout),
-    ("/spec/install/timeout", Time::Timeout),
-    ("/spec/upgrade/timeout", Time::Timeout),
-    ("/spec/rollback/timeout", Time::Timeout),
-    ("/spec/uninstall/timeout", Time::Timeout),
-    ("/spec/test/timeout", Time::Timeout),
-    ("/spec/install/strategy/retryInterval", Time::Retry),
-    ("/spec/upgrade/strategy/retryInterval", Time::Retry),
-];
-const KUSTOMIZATION_TIMES: &[(&str, Time)] = &[
-    ("/spec/interval", Time::Interval),
-    ("/spec/timeout", Time::Timeout),
-    ("/spec/retryInterval", Time::Retry),
 ];
 
 /// The objects of a file, of the YAML files below a folder, or written in place.
@@ -108,40 +79,28 @@ pub fn patch(r: &Reader, node: &Node, target: &Selector) -> Read<Value> {
 }
 
 fn scaled(r: &Reader, node: &Node, target: &Selector, whole: bool) -> Read<Value> {
-    let release = target.matches_kind(HELM_GROUP, "HelmRelease");
-    let times = match target.matches_kind(KUSTOMIZE_GROUP, "Kustomization") {
-        true => KUSTOMIZATION_TIMES,
-        false if release => RELEASE_TIMES,
-        false => &[],
-    };
-    let literal = |(path, kind): &(&'static str, Time)| {
-        let field = node.pointer(path).filter(|field| !field.is_null() && !field.is_scaled())?;
-        Some(time::written(r, field).map(|written| {
-            let seconds = match kind {
-                Time::Interval => (written / r.scale).max(SHORTEST_INTERVAL.min(written)),
-                Time::Retry => written / r.scale,
-                Time::Timeout => time::scale_above(r, field, written, time::TIMEOUT),
-            };
-            (*path, seconds)
-        }))
-    };
-    let mut changes = all(times.iter().filter_map(literal))?;
-    let unset = |path| node.pointer(path).map_or(whole, Node::is_null);
-    if release && unset("/spec/timeout") {
-        changes.push(("/spec/timeout", time::scale_above(r, node, HELM_DEFAULT, time::DEFAULT_TIMEOUT)));
-    }
-    for path in ["/spec/install/strategy/retryInterval", "/spec/upgrade/strategy/retryInterval"] {
-        let strategy = node.pointer(&path.replace("retryInterval", "name")).and_then(Node::text);
-        if release && strategy == Some("RetryOnFailure") && unset(path) {
-            changes.push((path, HELM_DEFAULT / r.scale));
-        }
-    }
     let mut value = node.to_json()?;
-    for (path, seconds) in changes.into_iter().filter(|_| r.scale != 1.0) {
-        let (parent, key) = path.rsplit_once('/').unwrap_or_default();
-        if let Some(Value::Object(parent)) = value.pointer_mut(parent) {
-            parent.insert(key.to_owned(), duration::format(seconds).into());
-        }
+    let kinds = [(HELM_GROUP, "HelmRelease"), (KUSTOMIZE_GROUP, "Kustomization")];
+    let Some((group, kind)) = kinds.into_iter().find(|(group, kind)| target.matches_kind(group, kind)) else {
+        return Ok(value);
+    };
+    let times = time_scale::fields(group, kind, &value).into_iter().filter_map(|field| {
+        let written = match node.pointer(&field.pointer) {
+            Some(given) if given.is_scaled() => return None,
+            Some(given) if !given.is_null() => time::written(r, given).map(|it| (it, given, time::TIMEOUT)),
+            // A Kustomization's default follows its interval, which is scaled here.
+            given if group == HELM_GROUP && (whole || given.is_some()) => {
+                Ok((field.default?, node, time::DEFAULT_TIMEOUT))
+            }
+            _ => return None,
+        };
+        Some(written.map(|(written, at, floor)| match field.role {
+            Role::Timeout => (field, time::scale_above(r, at, written, floor)),
+            role => (field, role.scaled(written, r.scale)),
+        }))
+    });
+    for (field, seconds) in all(times)?.into_iter().filter(|_| r.scale != 1.0) {
+        field.write(&mut value, seconds);
     }
     Ok(value)
 }

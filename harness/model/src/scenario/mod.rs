@@ -24,6 +24,7 @@ mod steps;
 mod subject;
 mod time;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -33,15 +34,18 @@ pub use self::schema::{schema, schema_with};
 pub use self::starter::{starter, starter_with};
 use crate::check::Rule;
 use crate::check::defaults::DefaultCheck;
-use crate::plan::CasePlan;
+use crate::plan::{CasePlan, Files};
 use crate::problem::{Location, Log, Place, Read};
 pub use crate::problem::{Problem, Problems};
 use crate::yaml;
 
+/// A folder that holds a file of this name is a ref that a scenario serves. No file in it is a scenario.
+pub const REF_FILE: &str = "ref.yaml";
+
 /// What is inside the binary: files, by their paths in the repository, and the default checks.
 #[derive(Clone, Debug)]
 pub struct Library {
-    files: BTreeMap<String, &'static [u8]>,
+    files: BTreeMap<String, Cow<'static, [u8]>>,
     checks: Vec<CheckDefinition>,
 }
 
@@ -54,6 +58,7 @@ impl Default for Library {
 impl Library {
     /// It knows the checks of [`DefaultCheck::ALL`].
     pub fn new(files: BTreeMap<String, &'static [u8]>) -> Self {
+        let files = files.into_iter().map(|(path, bytes)| (path, bytes.into())).collect();
         Self { files, checks: DefaultCheck::ALL.map(CheckDefinition::released).into() }
     }
 
@@ -65,6 +70,13 @@ impl Library {
     fn definition(&self, rule: &Rule) -> Option<&CheckDefinition> {
         let (name, _) = rule.as_default()?;
         self.checks.iter().find(|check| check.name == name)
+    }
+
+    /// With one more scenario, from the files of its folder.
+    pub fn with_scenario(mut self, name: &str, files: Files) -> Self {
+        let placed = files.into_iter().map(|(path, it)| (format!("scenarios/{name}/{path}"), it.0.into()));
+        self.files.extend(placed);
+        self
     }
 
     /// The names of the built-in scenarios, sorted.

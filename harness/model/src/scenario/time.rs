@@ -1,6 +1,7 @@
 //! Production time, and what the time scale makes of it.
 
 use upgauge_kube::duration;
+use upgauge_kube::time_scale::{self, SHORTEST_BUDGET, SHORTEST_TIMEOUT};
 
 use super::reader::{Reader, Workspace};
 use super::scalar;
@@ -18,9 +19,10 @@ pub struct Floor {
     remedy: &'static str,
 }
 
-pub const TIMEOUT: Floor = Floor { what: "timeout", seconds: 10.0, remedy: "lengthen the timeout" };
+pub const TIMEOUT: Floor =
+    Floor { what: "timeout", seconds: SHORTEST_TIMEOUT, remedy: "lengthen the timeout" };
 pub const DEFAULT_TIMEOUT: Floor = Floor { what: "default timeout", remedy: "set spec.timeout", ..TIMEOUT };
-const BUDGET: Floor = Floor { what: "budget", seconds: 2.0, remedy: "raise the budget" };
+const BUDGET: Floor = Floor { what: "budget", seconds: SHORTEST_BUDGET, remedy: "raise the budget" };
 pub const WORKER_WAIT: Floor = Floor { remedy: "use a `hold` check of `queueing`", ..BUDGET };
 
 /// A time that the scale takes below its floor.
@@ -29,35 +31,30 @@ pub struct Squeeze {
     floor: Floor,
     written: Seconds,
     scale: f64,
-}
-
-impl Squeeze {
-    fn largest_scale(&self) -> f64 {
-        (self.written / self.floor.seconds).max(1.0)
-    }
+    /// The largest scale that works.
+    largest: f64,
 }
 
 /// Only the tightest is reported, because only its largest scale works for all the others.
 pub fn report_tightest(workspace: &Workspace) {
     let Some(squeeze) = workspace.tightest.take() else { return };
-    let Squeeze { place, floor, written, scale } = &squeeze;
+    let Squeeze { place, floor, written, scale, largest } = &squeeze;
     let cause = format!(
-        "a time scale of {scale} takes the {} of {} to {}, under {}s; the largest scale that works is {}",
+        "a time scale of {scale} takes the {} of {} to {}, under {}s; the largest scale that works is {largest}",
         floor.what,
         duration::format(*written),
         duration::format(written / scale),
         floor.seconds,
-        (squeeze.largest_scale() * 100.0).floor() / 100.0,
     );
     workspace.log.refuse(place, cause, format!("lower the scale, or {}", floor.remedy));
 }
 
 pub fn scale_above(r: &Reader, node: &Node, written: Seconds, floor: Floor) -> Seconds {
-    let squeeze = Squeeze { place: node.place.clone(), floor, written, scale: r.scale };
     let mut tightest = r.workspace.tightest.borrow_mut();
-    let tighter = tightest.as_ref().is_none_or(|other| squeeze.largest_scale() < other.largest_scale());
-    if written > 0.0 && r.scale > squeeze.largest_scale() + 1e-9 && tighter {
-        *tightest = Some(squeeze);
+    if let Some(largest) = time_scale::exceeded(r.scale, written, floor.seconds)
+        && tightest.as_ref().is_none_or(|other| largest < other.largest)
+    {
+        *tightest = Some(Squeeze { place: node.place.clone(), floor, written, scale: r.scale, largest });
     }
     written / r.scale
 }

@@ -5,9 +5,9 @@ use std::io;
 
 use serde_json::Value;
 use upgauge_kube::object::items;
+use upgauge_model::archive;
 use upgauge_model::plan::Files;
 use upgauge_model::yaml;
-use upgauge_upgrade::archive;
 
 /// Deeper than any real chart, and an end to an archive that contains itself.
 const DEEPEST: usize = 16;

@@ -4,17 +4,17 @@ use serde_json::{Value, json};
 use upgauge_api::resource::{EXTERNAL_ARTIFACT, NAMESPACE};
 use upgauge_cluster::flux::{self, Install};
 use upgauge_model::component::{Component, Fidelity};
-use upgauge_model::plan::{Artifact, Commit, Deploy, FluxSetup};
+use upgauge_model::plan::{Artifact, Commit, Deploy, Files, FluxSetup};
 use upgauge_model::recording::Event;
+use upgauge_model::{archive, yaml};
 use upgauge_tools::Program;
-use upgauge_upgrade::archive;
 
 use super::{CaseRun, Error};
 use crate::served::{CHARTS, git};
 
 impl CaseRun<'_> {
     pub(super) async fn deploy(&self, deploy: &Deploy) -> Result<(), Error> {
-        let charts_changed = self.publish(&deploy.artifacts).await?;
+        let charts_changed = !self.publish(&deploy.artifacts, false).await?.is_empty();
         let applied = self.apply(&deploy.objects).await?;
         self.recorder.record(Event::Deployed {
             version: deploy.version.clone(),
@@ -48,8 +48,14 @@ impl CaseRun<'_> {
         Ok(())
     }
 
-    /// Does what source-watcher does for an ArtifactGenerator. Returns whether any chart changed.
-    pub(super) async fn publish(&self, artifacts: &[Artifact]) -> Result<bool, Error> {
+    /// Does what source-watcher does for an ArtifactGenerator. Returns the ExternalArtifacts that changed.
+    ///
+    /// Flux adds a revision's digest to the chart's version. With `keep_versions` the revision has none.
+    pub(super) async fn publish(
+        &self,
+        artifacts: &[Artifact],
+        keep_versions: bool,
+    ) -> Result<Vec<Value>, Error> {
         let client = self.cluster.client();
         let mut written: Vec<Value> = Vec::new();
         for Artifact { namespace, name, files } in artifacts {
@@ -76,10 +82,11 @@ impl CaseRun<'_> {
             let mut ready =
                 upgauge_api::condition(&object, "Ready", "True", "Succeeded", "Artifact is ready");
             ready["observedGeneration"] = object["metadata"]["generation"].clone();
+            let revision = if keep_versions { version(files) } else { format!("latest@{digest}") };
             let artifact = json!({
                 "url": format!("{}/{path}", self.served.url),
                 "path": path,
-                "revision": format!("latest@{digest}"),
+                "revision": revision,
                 "digest": digest,
                 "size": packed.len(),
                 "lastUpdateTime": upgauge_api::now(),
@@ -95,7 +102,7 @@ impl CaseRun<'_> {
             );
         }
         self.recorded(&written).await;
-        Ok(!written.is_empty())
+        Ok(written)
     }
 
     pub(super) async fn commit(&self, commit: &Commit) -> Result<(), Error> {
@@ -107,4 +114,11 @@ impl CaseRun<'_> {
         }
         Ok(git::commit(&self.served, &self.dir.join("repositories"), &commit).await?)
     }
+}
+
+/// A chart whose version cannot be read is for Helm to refuse.
+fn version(chart: &Files) -> String {
+    let documents =
+        chart.get("Chart.yaml").and_then(|it| yaml::documents(&String::from_utf8_lossy(&it.0)).ok());
+    documents.and_then(|it| Some(it.first()?["version"].as_str()?.to_owned())).unwrap_or("unknown".to_owned())
 }

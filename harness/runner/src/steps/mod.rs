@@ -2,13 +2,14 @@
 
 mod crds;
 mod deploy;
+mod disarm;
 mod exec;
 mod faults;
-mod guard;
 mod narration;
 mod readiness;
 mod reconciliation;
 mod rollouts;
+mod serve;
 mod settle;
 mod simulate;
 mod waiting;
@@ -19,10 +20,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
+use tracing::Instrument;
 use upgauge_cluster::Cluster;
 use upgauge_cluster::flux::Install;
 use upgauge_model::Seconds;
-use upgauge_model::plan::{Action, GIT_URL, ORIGIN_URL, Phase, Settle, Step};
+use upgauge_model::plan::{Action, Assumption, GIT_URL, ORIGIN_URL, Phase, Settle, Step};
 use upgauge_model::recording::{Ending, Event};
 
 use self::faults::ActiveFaults;
@@ -89,6 +91,8 @@ pub struct CaseRun<'a> {
     served: Served,
     statuses: Statuses,
     faults: ActiveFaults,
+    rules: disarm::Rules,
+    assume: Arc<dyn Fn(Assumption) + Send + Sync>,
     /// What the present step still lacks.
     waiting_for: watch::Sender<String>,
 }
@@ -114,6 +118,8 @@ impl<'a> CaseRun<'a> {
             served: Served::new(root, url),
             statuses: Statuses::start(cluster.client(), recorder),
             faults: ActiveFaults::default(),
+            rules: disarm::Rules::default(),
+            assume: Arc::new(disarm::assumptions(recorder.clone())),
             waiting_for: watch::Sender::default(),
         })
     }
@@ -128,6 +134,7 @@ impl<'a> CaseRun<'a> {
         for (index, step) in steps.iter().enumerate() {
             (self.report)(Progress::Doing(format!("step {}/{}: {}", index + 1, steps.len(), step.title)));
             self.step(index, step)
+                .instrument(tracing::info_span!("step", number = index + 1, title = step.title))
                 .await
                 .map_err(|error| error.within(&format!("step {} ({})", index + 1, step.title)))?;
         }
@@ -156,6 +163,7 @@ impl<'a> CaseRun<'a> {
         }
         mark(".done");
         recorder.record(Event::StepFinished { index });
+        tracing::info!(at = recorder.now(), "finished");
         Ok(())
     }
 
@@ -174,7 +182,7 @@ impl<'a> CaseRun<'a> {
             Action::Patch { objects, patch } => self.patch(objects, patch).await.map(drop),
             Action::Delete { objects, wait } => self.delete(objects, *wait).await,
             Action::Reconcile { objects, force, wait } => self.reconcile(objects, *force, *wait).await,
-            Action::Publish(artifacts) => self.publish(artifacts).await.map(drop),
+            Action::Publish(artifacts) => self.publish(artifacts, false).await.map(drop),
             Action::Commit(commit) => self.commit(commit).await,
             Action::Simulate(simulation) => self.simulate(simulation).await,
             Action::Fault(fault) => self.fault(fault).await,
@@ -184,7 +192,7 @@ impl<'a> CaseRun<'a> {
                 tokio::time::sleep(Duration::from_secs_f64(*seconds)).await;
                 Ok(())
             }
-            Action::Guard(guard) => self.guard(guard).await,
+            Action::Guard(guard) => self.disarm(guard).await,
             Action::Serve(serve) => self.serve(serve).await,
             Action::Settle(settle) => self.come_to_rest(settle).await,
             Action::RecordCrds => self.record_crds().await,

@@ -15,9 +15,9 @@ use upgauge_kube::flux::{FORCE_AT, REQUESTED_AT, has_open_request, is_acting, is
 use upgauge_kube::object::{Key, condition, group, is_true, label, text};
 use upgauge_kube::selector::Selector;
 use upgauge_model::check::defaults::CANARY_LABEL;
+use upgauge_model::missing;
 use upgauge_model::plan::{Assumption, Fault, Phase, Settle, Topic};
 use upgauge_model::recording::Event;
-use upgauge_upgrade::missing;
 
 use super::reconciliation::{self, Reconciliation};
 use super::{CaseRun, Error, rollouts};

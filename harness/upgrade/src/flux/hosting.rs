@@ -8,6 +8,7 @@ use upgauge_model::plan::{Artifact, Commit, Content, Files, GIT_URL, Guard, ORIG
 
 use super::sources::Held;
 use super::walk::Walk;
+use crate::draft::Ref;
 use crate::{Error, address, archive, chart};
 
 /// The served repository whose `main` is the old ref, and then the new one.
@@ -16,17 +17,21 @@ pub const OWN: &str = "own";
 /// Everything but the repository under test is served from the start, for both refs.
 #[derive(Default)]
 pub struct Hosting {
-    own: Vec<Files>,
+    redirects: Vec<Redirect>,
     repositories: BTreeMap<String, Files>,
     /// Helm repositories, each with its charts by name and version.
     indexes: BTreeMap<String, BTreeMap<(String, String), Files>>,
     files: Files,
 }
 
+fn whole(repository: String, write: Files) -> Commit {
+    Commit { repository, write, remove: Vec::new(), tag: None }
+}
+
 impl Hosting {
     pub fn serve(&mut self, walk: &Walk, guard: &mut Guard) -> Result<Serve, Error> {
         let mut serve = Serve { objects: walk.supplied.clone(), ..Serve::default() };
-        self.own.push(walk.sources.own.clone());
+        serve.commits.push(whole(OWN.to_owned(), walk.sources.own.clone()));
         for (key, held) in walk.sources.held.iter().filter(|(key, _)| walk.sources.is_used(key)) {
             let source = walk.objects().find(|it| Key::of(it) == *key).unwrap_or(&Value::Null);
             let from = address::of(source);
@@ -60,12 +65,16 @@ impl Hosting {
                     (format!("{GIT_URL}/{name}"), main)
                 }
             };
-            guard.redirects.push(Redirect { from, url, reference });
+            let redirect = Redirect { from, url, reference };
+            if !self.redirects.contains(&redirect) {
+                self.redirects.push(redirect.clone());
+            }
+            guard.redirects.push(redirect);
         }
         Ok(serve)
     }
 
-    pub fn finish(mut self, old: &mut Serve, new: &mut Serve) -> Result<(), Error> {
+    pub fn finish(mut self, refs: &mut [Ref; 2]) -> Result<(), Error> {
         for (repository, charts) in &self.indexes {
             let mut entries: BTreeMap<&str, Vec<Value>> = BTreeMap::new();
             for ((name, version), files) in charts {
@@ -79,24 +88,15 @@ impl Hosting {
             let index = json!({"apiVersion": "v1", "entries": entries}).to_string();
             self.files.insert(format!("origin/{repository}/index.yaml"), Content(index.into_bytes()));
         }
+        // Flux may apply a source of one ref just as the other is served. Where both have it, a ref's own counts.
+        for own in refs.iter_mut().map(|side| &mut side.disarm.redirects) {
+            let others: Vec<Redirect> =
+                self.redirects.iter().filter(|it| !own.contains(it)).cloned().collect();
+            own.extend(others);
+        }
+        let old = &mut refs[0].serve;
         old.files = self.files;
-        let commit = |repository: &str, write, remove| Commit {
-            repository: repository.to_owned(),
-            write,
-            remove,
-            tag: None,
-        };
-        old.commits
-            .extend(self.repositories.into_iter().map(|(name, files)| commit(&name, files, Vec::new())));
-        let (mut after, before) = (self.own.pop().unwrap_or_default(), self.own.pop().unwrap_or_default());
-        let gone = before
-            .keys()
-            .filter(|path| !after.contains_key(*path))
-            .map(|path| format!(":(literal){path}"))
-            .collect();
-        after.retain(|path, content| before.get(path) != Some(content));
-        new.commits.push(commit(OWN, after, gone));
-        old.commits.push(commit(OWN, before, Vec::new()));
+        old.commits.splice(..0, self.repositories.into_iter().map(|(name, files)| whole(name, files)));
         Ok(())
     }
 

@@ -6,7 +6,6 @@
 mod charts;
 mod generator;
 mod hosting;
-pub mod migrate;
 mod needs;
 mod render;
 mod setup;
@@ -23,8 +22,9 @@ use upgauge_model::plan::{Artifact, Assumption, Files, Guard, Topic};
 
 use self::hosting::Hosting;
 use self::walk::Walk;
+use crate::draft::{Draft, Ref};
 use crate::repository::Snapshot;
-use crate::{Context, Draft, Error, Side, chart, guard};
+use crate::{Context, Error, chart, guard};
 
 pub fn draft(
     context: &mut Context,
@@ -47,37 +47,41 @@ pub fn draft(
     if setup::own_flags(&new) != own {
         context.assume("the new ref changes Flux's own flags or version, which is not tested".to_owned());
     }
-    let mut guard = Guard::default();
     if let Some(name) = only.iter().find(|name| !old.has(name) && !new.has(name)) {
         return Err(Error::Input(format!("--only {name}: there is no such Kustomization below {dir}")));
     }
     let mut hosting = Hosting::default();
-    let mut sides: Vec<Side> = Vec::new();
+    let mut refs = [Ref::default(), Ref::default()];
     let mut missing = [Vec::new(), Vec::new()];
-    for (index, walk) in [&mut old, &mut new].into_iter().enumerate() {
+    for (index, (walk, side)) in [&mut old, &mut new].into_iter().zip(&mut refs).enumerate() {
         walk.narrow(only);
-        let charts = walk.charts(context)?;
-        missing[index] = needs::missing(context, walk, &charts);
-        leave_out(context, walk, &mut guard);
-        let mut serve = hosting.serve(walk, &mut guard)?;
-        serve.version = snapshots[index].name.clone();
-        serve.changed = true;
-        sides.push(Side { serve, rendered: walk.objects().cloned().collect(), charts });
+        side.charts = walk.charts(context)?;
+        missing[index] = needs::missing(context, walk, &side.charts);
+        leave_out(context, walk, &mut side.disarm);
+        side.serve = hosting.serve(walk, &mut side.disarm)?;
+        side.serve.version = snapshots[index].name.clone();
+        side.rendered = walk.objects().cloned().collect();
     }
     context.require(missing)?;
-    let Ok([mut old_side, mut new_side]) = <[Side; 2]>::try_from(sides) else {
-        unreachable!("there are two refs")
-    };
-    hosting.finish(&mut old_side.serve, &mut new_side.serve)?;
-    let builds = |walk: &Walk| walk.units.iter().map(|unit| unit.error.is_none()).collect::<Vec<bool>>();
-    new_side.serve.changed = differ(context, &old_side, &new_side) || builds(&old) != builds(&new);
-    if !guard.generated.is_empty() {
+    hosting.finish(&mut refs)?;
+    refs[0].serve.changed = true;
+    refs[1].serve.changed = charts_differ(context, &refs[0], &refs[1]) || applied(&old) != applied(&new);
+    if refs.iter().any(|side| !side.disarm.generated.is_empty()) {
         flux.args
             .entry("kustomize-controller".into())
             .or_default()
             .push("--feature-gates=ExternalArtifact=true".into());
     }
-    Ok(Draft { sides: [old_side, new_side], flux, guard, prerequisites: context.stubs.in_order() })
+    Ok(Draft { refs, flux, prerequisites: context.stubs.in_order() })
+}
+
+/// By Kustomization, what it applies if it builds. An object that moves from one to another is a change.
+fn applied(walk: &Walk) -> BTreeMap<String, Option<BTreeMap<Key, &Value>>> {
+    let units = walk.units.iter().map(|unit| {
+        let objects = unit.objects.iter().chain([&unit.kustomization]).map(|it| (Key::of(it), it));
+        (unit.name(), unit.error.is_none().then(|| objects.collect()))
+    });
+    units.collect()
 }
 
 /// Takes out of each Kustomization what must not be applied, here and in the cluster.
@@ -120,12 +124,9 @@ fn leave_out(context: &mut Context, walk: &mut Walk, guard: &mut Guard) {
     }
 }
 
-/// Whether Flux will do anything. By default it does not notice a chart in git whose version stays the same.
-fn differ(context: &mut Context, old: &Side, new: &Side) -> bool {
-    let by_key = |side: &Side| {
-        side.rendered.iter().map(|it| (Key::of(it), it.clone())).collect::<BTreeMap<Key, Value>>()
-    };
-    let mut changed = by_key(old) != by_key(new) || old.charts.len() != new.charts.len();
+/// By default Flux does not notice a chart in git whose version stays the same.
+fn charts_differ(context: &mut Context, old: &Ref, new: &Ref) -> bool {
+    let mut changed = old.charts.len() != new.charts.len();
     let same = |a: &Artifact, b: &Artifact| (&a.namespace, &a.name) == (&b.namespace, &b.name);
     for after in &new.charts {
         let Some(before) = old.charts.iter().find(|before| same(before, after)) else { continue };

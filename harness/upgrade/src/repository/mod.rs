@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+pub use upgauge_model::archive::join;
 use upgauge_model::versions;
 
 pub use self::tree::Tree;
@@ -27,19 +28,6 @@ pub struct Snapshot {
     pub name: String,
     /// Unset for the work tree.
     pub commit: Option<String>,
-}
-
-/// `path` as seen from the folder `base`, unless it leads out at the top.
-pub fn join(base: &str, path: &str) -> Option<String> {
-    let mut parts: Vec<&str> = Vec::new();
-    for part in base.split('/').chain(path.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()?),
-            part => parts.push(part),
-        }
-    }
-    Some(parts.join("/"))
 }
 
 /// The entries below a folder, by their paths from it.

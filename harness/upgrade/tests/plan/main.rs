@@ -4,3 +4,4 @@ mod admission;
 mod chart;
 mod flux;
 mod repository;
+mod saved;

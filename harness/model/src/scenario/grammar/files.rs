@@ -97,6 +97,7 @@ pub static FLUX: Table = table(
         optional("shards", Map(&Integer), "More helm-controllers, with the workers of each."),
         optional("featureGates", Map(&Boolean), "Of every helm-controller."),
         optional("requeueDependency", Duration, "How often a dependency is looked at again; 30s when unset."),
+        optional("offline", Boolean, "On the local cluster, the controllers reach nothing but loopback."),
         optional("args", Map(&Several(&Text)), "More flags, by controller."),
     ]],
 );

@@ -3,10 +3,12 @@
 mod checks;
 mod files;
 mod steps;
+mod upgrade;
 
 pub use self::checks::*;
 pub use self::files::*;
 pub use self::steps::*;
+pub use self::upgrade::*;
 
 /// The keys of one kind of map.
 pub struct Table {

@@ -2,6 +2,7 @@
 
 use super::Shape::{Boolean, Duration, Either, Integer, List, Map, Predicate, Several, Tables, Text, Word};
 use super::files::PUBLISHED;
+use super::upgrade::{DISARM, PHASES, SERVE, SETTLE};
 use super::{
     ANY_MAP, CONDITIONAL, FLUX, Field, OBJECTS, OF_ONE_KIND, SUBJECT, Shape, Table, alternative, optional,
     required, table,
@@ -30,6 +31,21 @@ pub static STEP: Table = table(
                 "Breaks a controller or a source.",
             ),
             alternative("wait", Shape::Table(&WAIT), "Waits for objects to reach a state."),
+            alternative(
+                "disarm",
+                Either(&[Text, Shape::Table(&DISARM)]),
+                "Keeps what Flux applies inside the cluster.",
+            ),
+            alternative(
+                "serve",
+                Either(&[Text, Shape::Table(&SERVE)]),
+                "Puts one ref of a repository before Flux.",
+            ),
+            alternative(
+                "settle",
+                Either(&[Word(PHASES), Shape::Table(&SETTLE)]),
+                "Waits until Flux has nothing left to try.",
+            ),
             alternative("soak", Duration, "Lets this much time pass."),
             alternative("exec", List(&Text), "Runs a command with the test kubeconfig, without a shell."),
             optional("as", Text, "Names the moments NAME and NAME.done."),

@@ -1,9 +1,11 @@
 //! Steps, read in order: each may depend on what the earlier ones deployed, installed or committed.
 
 mod apply;
+mod canary;
 mod simulate;
+mod upgrade;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use upgauge_kube::duration;
 
@@ -13,7 +15,7 @@ use super::platform::Platform;
 use super::reader::{Reader, all};
 use super::{files, flux, grammar, placeholder, scalar, subject, time};
 use crate::Seconds;
-use crate::plan::{Action, FluxSetup, Step};
+use crate::plan::{Action, Files, FluxSetup, Step};
 use crate::problem::Read;
 use crate::yaml::{Node, Style};
 
@@ -30,13 +32,24 @@ pub struct Planner<'a> {
     flux: FluxSetup,
     /// The folders that hold a chart, as `REPOSITORY/PATH/`.
     charts: BTreeSet<String>,
+    /// What `serve` has put in each repository.
+    served: BTreeMap<String, Files>,
+    disarmed: bool,
     pub names: Names,
     pub deployed: Vec<String>,
 }
 
 impl<'a> Planner<'a> {
     pub fn new(platform: Option<Read<&'a Platform>>, flux: FluxSetup) -> Self {
-        Self { platform, flux, charts: BTreeSet::new(), names: Names::default(), deployed: Vec::new() }
+        Self {
+            platform,
+            flux,
+            charts: BTreeSet::new(),
+            served: BTreeMap::new(),
+            disarmed: false,
+            names: Names::default(),
+            deployed: Vec::new(),
+        }
     }
 
     pub fn steps(&mut self, r: &Reader, node: &Node) -> Read<Vec<Step>> {
@@ -88,6 +101,7 @@ impl<'a> Planner<'a> {
                     return Err(r.refuse(&item, "the deadline is shorter than the soak", ""));
                 }
                 (_, Some(deadline)) => deadline,
+                (Action::Settle(settle), None) => settle.patience + upgrade::MARGIN,
                 (Action::Soak(length), None) => *length,
                 (_, None) => DEFAULT_DEADLINE / r.scale,
             };
@@ -101,10 +115,20 @@ impl<'a> Planner<'a> {
         let r = step.reader;
         let only = match step.choice()? {
             ("deploy", node) => return self.deploy(r, node),
+            // What Flux applies is then scaled as it is admitted, and must not be scaled twice.
+            ("apply", node) if self.disarmed && node.get("commit").is_some() => {
+                apply::read(&Reader { scale: 1.0, ..r.clone() }, node, &mut self.charts)?
+            }
             ("apply", node) => apply::read(r, node, &mut self.charts)?,
             ("simulate", node) => simulate::simulation(r, node)?,
             ("fault", node) => simulate::fault(r, node)?,
             ("wait", node) => wait(r, node)?,
+            ("disarm", node) => {
+                self.disarmed = true;
+                upgrade::disarm(r, node)?
+            }
+            ("serve", node) => upgrade::serve(r, node, &self.flux, &mut self.served)?,
+            ("settle", node) => upgrade::settle(r, node)?,
             ("soak", node) => {
                 let length = time::period(r, node)?;
                 (format!("soak {}", duration::format(length * r.scale)), Action::Soak(length))

@@ -1,11 +1,11 @@
-//! Stubs for what is missing, for the user to fill in.
+//! What the repository lacks, and stubs for it that the user fills in.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use upgauge_kube::object::Key;
+pub use upgauge_model::missing::*;
 
-use super::{Missing, What};
 use crate::objects::{self, FLUX_NAMESPACE};
 use crate::stubs::VARIABLES;
 

@@ -3,15 +3,22 @@
 //! This runs at admission, so it holds for whatever kustomize or Helm renders. An object comes by again on
 //! every update, so each change leaves its own result alone.
 
+pub mod policy;
+mod scale;
+
 use serde_json::{Value, json};
+use upgauge_kube::address;
 use upgauge_kube::flux::{HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP};
 use upgauge_kube::object::{Key, group, items, text};
-use upgauge_model::plan::{Assumption, Guard, Topic};
 
-use crate::{address, scale};
+pub use self::scale::scale;
+use crate::plan::{Assumption, Guard, Topic};
 
 /// On a source for which there is no copy: the URL that it had.
 pub const MISSING_ANNOTATION: &str = "upgauge.invalid/missing-source";
+
+/// The name inside each patch that leaves an object out, by which those of an earlier ref are known.
+const LEFT_OUT: &str = "left-out-by-upgauge";
 
 /// What a source needs only for its real server.
 const CREDENTIALS: [&str; 8] = [
@@ -28,7 +35,7 @@ const CREDENTIALS: [&str; 8] = [
 /// `before` is the object as it is stored, or null. Returns what was done, for the report.
 pub fn admit(guard: &Guard, object: &mut Value, before: &Value) -> Vec<Assumption> {
     let key = Key::of(object);
-    let mut done = scale::apply(guard.time_scale, object, before);
+    let mut done = scale(guard.time_scale, object, before);
     let disarmed = disarm(guard, object, &key);
     done.extend(disarmed.map(|what| Assumption { topic: Topic::Disarmed, text: format!("{key}: {what}") }));
     if key.kind == "Kustomization" {
@@ -116,17 +123,17 @@ fn redirect(guard: &Guard, source: &mut Value) -> Option<&'static str> {
 
 fn fit_kustomization(guard: &Guard, object: &mut Value, key: &Key) {
     let name = format!("{}/{}", key.namespace, key.name);
-    let mut patches = items(object, "/spec/patches").to_vec();
-    for patch in guard.left_out.get(&name).into_iter().flatten().map(deletion) {
-        if !patches.contains(&patch) {
-            patches.push(patch);
-            object["spec"]["patches"] = json!(patches);
-        }
+    let written = items(object, "/spec/patches");
+    let own = written.iter().filter(|patch| !text(patch, "/patch").contains(LEFT_OUT)).cloned();
+    let patches: Vec<Value> =
+        own.chain(guard.left_out.get(&name).into_iter().flatten().map(deletion)).collect();
+    if patches != written {
+        object["spec"]["patches"] = patches.into();
     }
     for (variable, value) in guard.variables.get(&name).into_iter().flatten() {
         object["spec"]["postBuild"]["substitute"][variable] = value.as_str().into();
     }
-    let source = crate::objects::referred(object, &object["spec"]["sourceRef"]);
+    let source = address::referred(object, &object["spec"]["sourceRef"]);
     let generated = guard.generated.contains(&format!("{}/{}", source.namespace, source.name));
     // upgauge packs every artifact as Helm packs a chart, below one folder.
     let path = text(object, "/spec/path");
@@ -137,7 +144,7 @@ fn fit_kustomization(guard: &Guard, object: &mut Value, key: &Key) {
 
 fn deletion(key: &Key) -> Value {
     let patch =
-        json!({"$patch": "delete", "apiVersion": "v1", "kind": key.kind, "metadata": {"name": key.name}});
+        json!({"$patch": "delete", "apiVersion": "v1", "kind": key.kind, "metadata": {"name": LEFT_OUT}});
     let mut target = json!({"kind": key.kind, "name": key.name});
     for (field, value) in [("group", &key.group), ("namespace", &key.namespace)] {
         if !value.is_empty() {
@@ -148,6 +155,6 @@ fn deletion(key: &Key) -> Value {
 }
 
 /// Whether Flux would apply this object to another cluster.
-pub(crate) fn targets_another_cluster(object: &Value) -> bool {
+pub fn targets_another_cluster(object: &Value) -> bool {
     group(object).ends_with(".toolkit.fluxcd.io") && object["spec"]["kubeConfig"].is_object()
 }

@@ -1,7 +1,9 @@
 //! Telling when two sources name the same thing.
 
 use serde_json::Value;
-use upgauge_kube::object::text;
+
+use crate::flux::SOURCE_GROUP;
+use crate::object::{Key, text};
 
 /// In Flux's order of precedence, for git and OCI together.
 const REFERENCES: [&str; 6] = ["commit", "digest", "name", "semver", "tag", "branch"];
@@ -33,7 +35,23 @@ pub fn reference(source: &Value) -> Option<(&'static str, &str)> {
 /// What a source fetches.
 pub fn of(source: &Value) -> String {
     let (field, value) = reference(source).unwrap_or_default();
-    format!("{} {} {field} {value}", text(source, "/kind"), normal(text(source, "/spec/url")))
+    let address = format!("{} {} {field} {value}", text(source, "/kind"), normal(text(source, "/spec/url")));
+    address.trim_end().to_owned()
+}
+
+/// What a reference such as `sourceRef` or an entry of `valuesFrom` names, in `object`'s namespace by default.
+pub fn referred(object: &Value, reference: &Value) -> Key {
+    let kind = text(reference, "/kind");
+    let core = matches!(kind, "Secret" | "ConfigMap");
+    Key {
+        group: if core { "" } else { SOURCE_GROUP }.to_owned(),
+        kind: kind.to_owned(),
+        namespace: reference["namespace"]
+            .as_str()
+            .unwrap_or_else(|| text(object, "/metadata/namespace"))
+            .to_owned(),
+        name: text(reference, "/name").to_owned(),
+    }
 }
 
 #[cfg(test)]

@@ -1,15 +1,12 @@
 //! What the user's cluster has and the repository does not.
 
-mod stub_file;
-
 use std::fmt;
 
 use serde_json::Value;
 use upgauge_kube::object::{Key, condition, items, text};
+use upgauge_kube::{address, crd};
 
-pub use self::stub_file::stub_file;
-use crate::guard::MISSING_ANNOTATION;
-use crate::objects;
+use crate::disarm::MISSING_ANNOTATION;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Missing {
@@ -69,14 +66,14 @@ pub fn distinct(mut missing: Vec<Missing>) -> Vec<Missing> {
 }
 
 /// The Secrets and ConfigMaps without which Flux will not reconcile this object.
-pub(crate) fn inputs(object: &Value) -> Vec<What> {
+pub fn inputs(object: &Value) -> Vec<What> {
     let required = |list| items(object, list).iter().filter(|it| it["optional"] != true);
     let values = required("/spec/valuesFrom").map(|reference| {
         let entry = reference["valuesKey"].as_str().unwrap_or("values.yaml").to_owned();
         (reference, Some((entry, reference["targetPath"].is_null())))
     });
     let all = values.chain(required("/spec/postBuild/substituteFrom").map(|reference| (reference, None)));
-    all.map(|(reference, entry)| What::Object { key: objects::referred(object, reference), entry }).collect()
+    all.map(|(reference, entry)| What::Object { key: address::referred(object, reference), entry }).collect()
 }
 
 /// What only shows once Helm has rendered: from Flux's objects, claims, storage classes and CRDs.
@@ -102,8 +99,8 @@ pub fn in_cluster(objects: &[&Value]) -> Vec<Missing> {
             if let [kind, _, api_version, ..] = rest.split('"').collect::<Vec<_>>()[..] {
                 let what = What::Crd { api_version: api_version.into(), kind: kind.into(), namespaced: true };
                 let group = api_version.split('/').next().unwrap_or_default();
-                let came_since = objects.iter().any(|crd| objects::defines(crd, group, kind));
-                if crate::kinds::is_custom(api_version) && !came_since {
+                let came_since = objects.iter().any(|crd| crd::defines(crd, group, kind));
+                if crd::is_custom(api_version) && !came_since {
                     lacks(what);
                 }
             }

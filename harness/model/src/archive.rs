@@ -7,12 +7,24 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use sha2::{Digest, Sha256};
-use upgauge_model::plan::{Content, Files};
 
-use crate::repository::join;
+use crate::plan::{Content, Files};
 
 /// Helm refuses a chart that unpacks to more.
 const LARGEST: u64 = 100 << 20;
+
+/// `path` as seen from the folder `base`, unless it leads out at the top.
+pub fn join(base: &str, path: &str) -> Option<String> {
+    let mut parts: Vec<&str> = Vec::new();
+    for part in base.split('/').chain(path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()?),
+            part => parts.push(part),
+        }
+    }
+    Some(parts.join("/"))
+}
 
 pub fn digest(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))

@@ -1,10 +1,11 @@
-//! The admission objects behind the guard.
+//! The admission objects that disarm a cluster.
 
 use serde_json::{Value, json};
 use upgauge_kube::flux::{HELM_GROUP, KUSTOMIZE_GROUP};
 
 const API: &str = "admissionregistration.k8s.io/v1";
 const NAME: &str = "upgauge";
+const WORKLOADS: [&str; 3] = ["daemonsets", "deployments", "statefulsets"];
 const WRITES: [&str; 2] = ["CREATE", "UPDATE"];
 
 /// The policy refuses whatever has this label, which is how it is seen to act.
@@ -22,7 +23,7 @@ fn webhook_configurations() -> Value {
     )
 }
 
-/// Sends everything that [`crate::guard::admit`] may change to it, and LimitRanges, to show that it answers.
+/// Sends everything that [`super::admit`] may change to it, and LimitRanges, to show that it answers.
 pub fn webhook(client_config: Value) -> Value {
     let flux =
         ["source", "kustomize", "helm", "notification", "image"].map(|it| format!("{it}.toolkit.fluxcd.io"));
@@ -35,11 +36,14 @@ pub fn webhook(client_config: Value) -> Value {
         "failurePolicy": "Fail",
         "timeoutSeconds": 30,
         "clientConfig": client_config,
-        "rules": [rule(&groups, &["*"]), rule(&[""], &["limitranges"])],
+        "rules": [rule(&groups, &["*"]), rule(&[""], &["limitranges"]), rule(&["apps"], &WORKLOADS)],
         "matchConditions": [{
             "name": "only-crds-that-convert",
             "expression": "request.kind.kind != 'CustomResourceDefinition' \
                 || (has(object.spec.conversion) && object.spec.conversion.strategy == 'Webhook')",
+        }, {
+            "name": "only-workloads-that-wait",
+            "expression": "request.kind.group != 'apps' || has(object.spec.minReadySeconds)",
         }],
     });
     json!({"apiVersion": API, "kind": "MutatingWebhookConfiguration", "metadata": {"name": NAME}, "webhooks": [webhook]})

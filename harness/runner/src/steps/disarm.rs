@@ -1,4 +1,4 @@
-//! Puts the guard in place before any of the user's objects, and proves that it acts.
+//! The `disarm` step: puts admission rules in place before any of the user's objects, and proves that they act.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -10,14 +10,13 @@ use upgauge_api::Resource;
 use upgauge_api::resource::HELM_RELEASE;
 use upgauge_cluster::ClusterKind;
 use upgauge_cluster::admission;
-use upgauge_kube::flux::REQUESTED_AT;
 use upgauge_kube::object::items;
-use upgauge_model::plan::{Assumption, Guard, Serve, Topic};
+use upgauge_model::disarm::{self, policy};
+use upgauge_model::plan::{Assumption, Guard, Topic};
 use upgauge_model::recording::Event;
-use upgauge_upgrade::{guard, policy};
 
-use super::settle::reconcile_request;
 use super::{CaseRun, Error};
+use crate::recorder::Recorder;
 
 /// The API server gives no notice of having loaded a policy, so it is asked this often.
 const PROBE_INTERVAL: Duration = Duration::from_millis(100);
@@ -29,65 +28,57 @@ static WEBHOOKS: Resource = Resource::global(
     "ValidatingWebhookConfiguration",
     "validatingwebhookconfigurations",
 );
-static GIT_REPOSITORY: Resource =
-    Resource::namespaced("source.toolkit.fluxcd.io/v1", "GitRepository", "gitrepositories");
+
+/// The rules in force, and those that the next `serve` brings in.
+#[derive(Default)]
+pub struct Rules {
+    pub current: watch::Sender<Option<Guard>>,
+    pub next: Option<Guard>,
+}
+
+/// Records each assumption once, though its object is admitted many times.
+pub fn assumptions(recorder: Arc<Recorder>) -> impl Fn(Assumption) + Send + Sync {
+    let said = Mutex::new(BTreeSet::new());
+    move |assumption| {
+        if said.lock().unwrap_or_else(PoisonError::into_inner).insert(assumption.clone()) {
+            recorder
+                .record(Event::Assumed(Assumption { text: recorder.scrub(&assumption.text), ..assumption }));
+        }
+    }
+}
 
 impl CaseRun<'_> {
-    pub(super) async fn guard(&self, guard: &Guard) -> Result<(), Error> {
-        guard.secrets.iter().for_each(|secret| self.recorder.learn_secrets(secret));
-        let (recorder, said) = (self.recorder.clone(), Mutex::new(BTreeSet::new()));
-        let assume = Arc::new(move |assumption: Assumption| {
-            if said.lock().unwrap_or_else(PoisonError::into_inner).insert(assumption.clone()) {
-                let text = recorder.scrub(&assumption.text);
-                recorder.record(Event::Assumed(Assumption { text, ..assumption }));
-            }
-        });
-        guard.assumptions.iter().cloned().for_each(&*assume);
+    pub(super) async fn disarm(&mut self, rules: &Guard) -> Result<(), Error> {
+        rules.secrets.iter().for_each(|secret| self.recorder.learn_secrets(secret));
+        rules.assumptions.iter().cloned().for_each(&*self.assume);
+        if self.rules.current.borrow().is_some() {
+            self.rules.next = Some(rules.clone());
+            return Ok(());
+        }
+        self.rules.current.send_replace(Some(rules.clone()));
         if self.job.cluster == ClusterKind::Local {
             let skipping = self.skip_webhooks().await?;
-            self.mutate(guard.clone(), assume.clone()).await?;
+            self.mutate().await?;
             let text = match skipping {
                 true => "admission webhooks are never called, since their pods are simulated",
                 false => "before Kubernetes 1.34 webhooks cannot be skipped: they refuse, as no pod answers",
             };
-            assume(Assumption { topic: Topic::Disarmed, text: text.to_owned() });
+            (self.assume)(Assumption { topic: Topic::Disarmed, text: text.to_owned() });
         }
         self.refuse_remote_targets().await
     }
 
-    pub(super) async fn serve(&mut self, serve: &Serve) -> Result<(), Error> {
-        for (path, content) in &serve.files {
-            self.served.put(path, &content.0)?;
-        }
-        self.served.answer_registry_ping()?;
-        for commit in &serve.commits {
-            self.commit(commit).await?;
-        }
-        self.publish(&serve.artifacts).await?;
-        self.apply(&serve.objects).await?;
-        self.recorder.record(Event::Deployed { version: serve.version.clone(), changed: serve.changed });
-        let sources = self.cluster.client().list(&GIT_REPOSITORY).await?;
-        self.request_reconcile(
-            sources.iter().filter(|source| source["spec"]["suspend"] != true),
-            &reconcile_request(&[REQUESTED_AT]),
-        )
-        .await
-    }
-
-    async fn mutate(
-        &self,
-        guard: Guard,
-        assume: Arc<impl Fn(Assumption) + Send + Sync + 'static>,
-    ) -> Result<(), Error> {
+    async fn mutate(&self) -> Result<(), Error> {
         let (hear, heard) = watch::channel(false);
+        let (rules, assume) = (self.rules.current.subscribe(), self.assume.clone());
         let config = admission::serve(move |request| {
             hear.send_replace(true);
             let mut object = request["object"].clone();
             // What upgauge itself applies was scaled when it was planned.
             let own = request["userInfo"]["username"] == "upgauge";
             let before = if own { &request["object"] } else { &request["oldObject"] };
-            let done = guard::admit(&guard, &mut object, before);
-            done.into_iter().filter(|_| request["dryRun"] != true).for_each(&*assume);
+            let done = rules.borrow().as_ref().map(|rules| disarm::admit(rules, &mut object, before));
+            done.into_iter().flatten().filter(|_| request["dryRun"] != true).for_each(&*assume);
             object
         });
         self.apply(&[policy::webhook(config.await?)]).await?;
@@ -149,7 +140,7 @@ impl CaseRun<'_> {
         object: &Value,
         acts: impl Fn(Result<Value, upgauge_api::Error>) -> Result<bool, upgauge_api::Error>,
     ) -> Result<(), Error> {
-        self.waiting_for.send_replace(format!("the guard to act on a {}", resource.kind));
+        self.waiting_for.send_replace(format!("the admission rules to act on a {}", resource.kind));
         while !acts(self.cluster.client().try_apply(resource, object).await)? {
             tokio::time::sleep(PROBE_INTERVAL).await;
         }

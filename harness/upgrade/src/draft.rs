@@ -1,0 +1,29 @@
+//! What a chart or a Flux repository comes to, before it is written as a scenario.
+
+use serde_json::Value;
+use upgauge_model::plan::{Artifact, FluxSetup, Guard, Serve};
+
+pub struct Draft {
+    /// The old one, then the new one.
+    pub refs: [Ref; 2],
+    pub flux: FluxSetup,
+    /// What is applied before the old ref.
+    pub prerequisites: Vec<Value>,
+}
+
+#[derive(Default)]
+pub struct Ref {
+    /// Each of its commits holds the whole repository.
+    pub serve: Serve,
+    pub disarm: Guard,
+    /// Everything that will be applied, as far as that is known before Helm renders, and not yet scaled.
+    pub rendered: Vec<Value>,
+    /// Each release's chart, under the release's name.
+    pub charts: Vec<Artifact>,
+}
+
+impl Draft {
+    pub fn rendered(&self) -> impl Iterator<Item = &Value> {
+        self.refs.iter().flat_map(|it| &it.rendered)
+    }
+}

@@ -1,0 +1,48 @@
+//! The upgrade that the user asks for.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+use upgauge_model::Seconds;
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub repo: PathBuf,
+    pub subject: Subject,
+    pub from: String,
+    pub to: String,
+    pub time_scale: f64,
+    pub stubs: Vec<PathBuf>,
+    /// Local copies, by the URL that they stand for.
+    pub sources: Vec<(String, PathBuf)>,
+    /// Where other sources are fetched to. Unset if nothing may be fetched.
+    pub cache: Option<PathBuf>,
+    pub canary: bool,
+    pub second_render: bool,
+    pub faults: Faults,
+}
+
+/// Folders are relative to the repository.
+#[derive(Clone, Debug)]
+pub enum Subject {
+    Chart {
+        dir: String,
+        values: Vec<PathBuf>,
+        namespace: String,
+    },
+    /// `only` names Kustomizations, and `flux` is the program that renders them for planning.
+    Path {
+        dir: String,
+        only: Vec<String>,
+        flux: PathBuf,
+    },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Faults {
+    /// The fake CDI's CRD and its importer.
+    pub stuck_imports: Option<(Vec<Value>, Vec<Value>)>,
+    /// In production time.
+    pub slow_source: Option<Seconds>,
+    pub kill_controller: bool,
+}
