@@ -82,3 +82,10 @@ fn a_chart_keeps_its_version_and_is_not_failed_by_the_time_scale() {
     assert_eq!(deployment["metadata"]["labels"]["chart"], "app-1.0.0");
     assert_eq!(deployment["spec"]["template"]["spec"]["containers"][0]["image"], "upgauge.invalid/app:2");
 }
+
+#[test]
+fn a_scenario_that_the_first_release_saved_still_passes() {
+    let (workspace, saved) = (Workspace::new(), support::repository("fixtures/recordings/format-1/saved"));
+    workspace.run(&format!("run {} --out out", saved.display())).exits(0);
+    assert_eq!(workspace.result("out/saved-upgrade/default").checks.len(), 9);
+}
