@@ -9,7 +9,7 @@ use kube::discovery::{Discovery, Scope, verbs};
 use serde_json::Value;
 use upgauge_kube::object::text;
 
-use crate::Resource;
+use crate::resource::Resource;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -76,7 +76,7 @@ impl Client {
     }
 
     fn new(mut config: kube::Config, manager: &'static str) -> Result<Self, Error> {
-        crate::enable_tls();
+        enable_tls();
         // A proxy in the user's environment is not the way to a test cluster.
         config.proxy_url = None;
         config.default_retry = false;
@@ -260,4 +260,10 @@ pub(crate) fn to_json(resource: &Resource, mut object: DynamicObject) -> Value {
     json["kind"] = resource.kind.as_ref().into();
     json["metadata"] = serde_json::json!(object.metadata);
     json
+}
+
+/// Gives rustls its cryptography. Every TLS client and server needs this first; a second call does nothing.
+#[allow(deprecated, reason = "ring lacks only post-quantum key exchange, and needs no CMake")]
+pub fn enable_tls() {
+    let _ = rustls::crypto::ring::default_provider().install_default();
 }

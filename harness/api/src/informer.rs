@@ -11,7 +11,9 @@ use tokio::task::JoinSet;
 use upgauge_kube::object::Key;
 use upgauge_kube::selector::Selector;
 
-use crate::{Change, Client, Error, Resource};
+use crate::client::{Client, Error};
+use crate::resource::Resource;
+use crate::watch::Change;
 
 /// The pause before a controller's pass is tried again after an error.
 const RETRY: Duration = Duration::from_millis(100);

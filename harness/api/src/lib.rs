@@ -9,7 +9,7 @@ mod released;
 pub mod resource;
 mod watch;
 
-pub use client::{Client, Error};
+pub use client::{Client, Error, enable_tls};
 pub use informer::{Informer, Objects};
 pub use released::*;
 pub use resource::Resource;
@@ -39,10 +39,4 @@ pub fn owned_by(owner: &Value) -> Value {
         "uid": owner["metadata"]["uid"],
         "controller": true,
     }])
-}
-
-/// Gives rustls its cryptography. Every TLS client and server needs this first; a second call does nothing.
-#[allow(deprecated, reason = "ring lacks only post-quantum key exchange, and needs no CMake")]
-pub fn enable_tls() {
-    let _ = rustls::crypto::ring::default_provider().install_default();
 }

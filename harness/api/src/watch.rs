@@ -7,8 +7,8 @@ use kube::api::DynamicObject;
 use kube::runtime::watcher::{self, Event, watcher};
 use serde_json::Value;
 
-use crate::client::to_json;
-use crate::{Client, Resource};
+use crate::client::{Client, to_json};
+use crate::resource::Resource;
 
 /// The pause before listing again after a failure.
 const BACK_OFF: Duration = Duration::from_millis(100);

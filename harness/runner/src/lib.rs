@@ -5,6 +5,7 @@ pub mod fixtures;
 pub mod live;
 mod observe;
 mod recorder;
+pub mod redact;
 mod served;
 mod steps;
 

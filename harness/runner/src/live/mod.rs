@@ -1,6 +1,5 @@
 //! Reads a cluster that is not upgauge's own. Every request from here is a GET.
 
-mod controllers;
 mod watches;
 
 use std::collections::BTreeSet;
@@ -8,27 +7,24 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use upgauge_api::{Client, Resource};
+use upgauge_api::Client;
 use upgauge_model::check::defaults::{SETTLED, UPGRADE};
 use upgauge_model::forecast::{Kind, Listed};
-use upgauge_model::plan::{Assumption, Topic};
 use upgauge_model::recording::{Ending, Event, Header};
 
-pub(crate) use self::controllers::Controllers;
-use self::watches::Watches;
+use self::watches::{Watches, assume, kind_of};
 use crate::observe::Observers;
+use crate::observe::remote::Controllers;
+use crate::observe::request::answer;
 use crate::recorder::Recorder;
-
-/// For one answer of the API server.
-const DEADLINE: Duration = Duration::from_secs(60);
 
 /// A kind that cannot be listed comes with the reason. It fails only if the cluster cannot be reached.
 pub async fn list(client: &Client, kinds: BTreeSet<Kind>) -> Result<Listed, String> {
-    let served = answer(client.discover()).await?;
+    let served = answer(client.discover()).await.map_err(|error| error.to_string())?;
     let mut listed = Listed::new();
     for kind in kinds {
         let objects = match served.iter().find(|resource| kind_of(resource) == kind) {
-            Some(resource) => answer(client.list(resource)).await,
+            Some(resource) => answer(client.list(resource)).await.map_err(|error| error.to_string()),
             None => Err("the cluster does not serve its kind".to_owned()),
         };
         listed.insert(kind, objects);
@@ -63,7 +59,7 @@ pub async fn record(
     let mut watches = Watches::new(client.clone(), recorder.clone(), applied);
     let mut observers = Observers::default();
     let listed = tokio::select! {
-        listed = watches.start() => listed.map_err(Ending::Broke),
+        listed = watches.start() => listed.map_err(|error| Ending::Broke(error.to_string())),
         () = &mut stop => Err(Ending::Interrupted),
     };
     if listed.is_ok() {
@@ -81,19 +77,4 @@ pub async fn record(
     }
     observers.finish().await;
     recorder.end(listed.err().unwrap_or(Ending::Completed)).map_err(unwritable)
-}
-
-fn assume(recorder: &Recorder, text: String) {
-    recorder.record(Event::Assumed(Assumption { topic: Topic::Assumed, text }));
-}
-
-fn kind_of(resource: &Resource) -> Kind {
-    (resource.group().to_owned(), resource.kind.to_string())
-}
-
-async fn answer<T, E: ToString>(request: impl Future<Output = Result<T, E>>) -> Result<T, String> {
-    match tokio::time::timeout(DEADLINE, request).await {
-        Ok(answer) => answer.map_err(|error| error.to_string()),
-        Err(_) => Err(format!("the API server did not answer in {} s", DEADLINE.as_secs())),
-    }
 }

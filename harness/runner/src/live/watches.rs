@@ -8,11 +8,11 @@ use futures::StreamExt;
 use tokio::task::JoinSet;
 use upgauge_api::{Change, Client, Resource};
 use upgauge_model::forecast::Kind;
-use upgauge_model::plan::CasePlan;
-use upgauge_model::recording::Source;
+use upgauge_model::plan::{Assumption, CasePlan, Topic};
+use upgauge_model::recording::{Event, Source};
 
-use super::{DEADLINE, answer, assume, kind_of};
 use crate::observe::is_watched;
+use crate::observe::request::{DEADLINE, Error, answer};
 use crate::recorder::Recorder;
 
 /// The default checks read these whoever applied them, as they do Flux's kinds and those of `apps`.
@@ -35,12 +35,11 @@ impl Watches {
     }
 
     /// Returns once every kind that can be read has been listed.
-    pub async fn start(&mut self) -> Result<(), String> {
+    pub async fn start(&mut self) -> Result<(), Error> {
         let added = self.add_new_kinds().await?;
         let mut seen = self.recorder.subscribe();
         let listed = seen.wait_for(|seen| added.iter().all(|resource| seen.objects.knows(resource)));
-        let listed = tokio::time::timeout(DEADLINE, listed).await.map(drop);
-        listed.map_err(|_| format!("the cluster's objects were not listed in {} s", DEADLINE.as_secs()))
+        tokio::time::timeout(DEADLINE, listed).await.map(drop).map_err(|_| Error::NotListed)
     }
 
     /// Never returns.
@@ -54,7 +53,7 @@ impl Watches {
         }
     }
 
-    async fn add_new_kinds(&mut self) -> Result<Vec<Resource>, String> {
+    async fn add_new_kinds(&mut self) -> Result<Vec<Resource>, Error> {
         let (mut added, mut unread) = (Vec::new(), Vec::new());
         for resource in answer(self.client.discover()).await? {
             if !is_watched(&CasePlan::default(), &resource) || !self.known.insert(kind_of(&resource)) {
@@ -103,4 +102,12 @@ impl Watches {
             }
         });
     }
+}
+
+pub fn assume(recorder: &Recorder, text: String) {
+    recorder.record(Event::Assumed(Assumption { topic: Topic::Assumed, text }));
+}
+
+pub fn kind_of(resource: &Resource) -> Kind {
+    (resource.group().to_owned(), resource.kind.to_string())
 }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use upgauge_cluster::tail;
 use upgauge_model::recording::{AuditWrite, Event, Source};
 
-use super::Finish;
+use super::finish::Finish;
 use crate::recorder::Recorder;
 
 #[derive(Default, Deserialize)]

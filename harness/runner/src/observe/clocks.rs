@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use upgauge_model::Seconds;
 use upgauge_model::recording::{Event, Source};
 
-use super::Finish;
+use super::finish::Finish;
 use crate::recorder::Recorder;
 
 const HEARTBEAT: Duration = Duration::from_millis(100);

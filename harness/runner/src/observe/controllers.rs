@@ -13,7 +13,10 @@ use upgauge_kube::object::{label, text};
 use upgauge_model::Seconds;
 use upgauge_model::recording::{Event, LogLine, Reconciles, Source};
 
-use super::{Finish, Reach, metrics};
+use super::finish::Finish;
+use super::helm_controller::{is_helm_controller, run};
+use super::metrics;
+use super::reach::Reach;
 use crate::recorder::Recorder;
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
@@ -33,7 +36,12 @@ pub async fn observe(cluster: Reach, recorder: Arc<Recorder>, finish: Finish) {
     let mut known: HashSet<String> = HashSet::new();
     let mut followed = FuturesUnordered::new();
     loop {
-        for pod in seen.borrow_and_update().objects.all(&POD).filter(|pod| runs_helm_controller(pod)) {
+        for pod in seen
+            .borrow_and_update()
+            .objects
+            .all(&POD)
+            .filter(|pod| is_helm_controller(pod) && run(pod).is_some())
+        {
             let id = format!(
                 "{}#{}",
                 text(pod, "/metadata/name"),
@@ -52,14 +60,6 @@ pub async fn observe(cluster: Reach, recorder: Arc<Recorder>, finish: Finish) {
             () = finish.clone().asked() => return followed.collect().await,
         }
     }
-}
-
-pub fn is_helm_controller(pod: &Value) -> bool {
-    label(pod, "app").is_some_and(|app| app.starts_with("helm-controller"))
-}
-
-fn runs_helm_controller(pod: &Value) -> bool {
-    is_helm_controller(pod) && pod["status"]["containerStatuses"][0]["state"]["running"].is_object()
 }
 
 struct Process<'a> {
@@ -135,8 +135,8 @@ impl Process<'_> {
             at: self.recorder.place(line["ts"].as_str()?),
             release: format!("{}/{}", line["namespace"].as_str()?, line["name"].as_str()?),
             reconcile: line["reconcileID"].as_str()?.to_owned(),
-            message: self.recorder.scrub(line["msg"].as_str()?),
-            error: line["error"].as_str().map(|error| self.recorder.scrub(error)),
+            message: line["msg"].as_str()?.to_owned(),
+            error: line["error"].as_str().map(str::to_owned),
             unsupported_field: line["unsupportedField"].as_str().map(str::to_owned),
         })
     }

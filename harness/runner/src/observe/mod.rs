@@ -3,8 +3,12 @@
 mod audit;
 mod clocks;
 mod controllers;
+mod finish;
+mod helm_controller;
 mod metrics;
 mod reach;
+pub mod remote;
+pub mod request;
 mod starvation;
 mod watches;
 
@@ -16,32 +20,16 @@ use tokio::task::JoinSet;
 use upgauge_cluster::Cluster;
 use upgauge_model::plan::CasePlan;
 
-pub use self::controllers::is_helm_controller;
-pub use self::metrics::parse as parse_metrics;
+use self::finish::Finish;
+pub use self::helm_controller::is_helm_controller;
 use self::reach::Reach;
+use self::remote::Controllers;
 pub use self::starvation::thread_time;
 pub use self::watches::is_watched;
-use crate::live::Controllers;
 use crate::recorder::Recorder;
-use crate::steps::Error;
 
 /// For the last scrape, and the last lines of the logs.
 const FINISH_DEADLINE: Duration = Duration::from_secs(3);
-
-/// Tells an observer to read its source one last time.
-#[derive(Clone)]
-struct Finish(watch::Receiver<bool>);
-
-impl Finish {
-    async fn asked(mut self) {
-        let _ = self.0.wait_for(|finish| *finish).await;
-    }
-
-    /// Waits for this long at most.
-    async fn is_asked_within(&self, time: Duration) -> bool {
-        tokio::time::timeout(time, self.clone().asked()).await.is_ok()
-    }
-}
 
 #[derive(Default)]
 pub struct Observers {
@@ -55,7 +43,7 @@ impl Observers {
         cluster: &Arc<Cluster>,
         recorder: &Arc<Recorder>,
         plan: &CasePlan,
-    ) -> Result<(), Error> {
+    ) -> Result<(), upgauge_api::Error> {
         let finish = Finish(self.finish.subscribe());
         self.tasks.spawn(watches::start(cluster.client(), recorder, plan, finish.clone()).await?);
         self.tasks.spawn(controllers::observe(Reach::Own(cluster.clone()), recorder.clone(), finish.clone()));

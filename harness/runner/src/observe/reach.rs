@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use futures::stream::BoxStream;
 use serde_json::Value;
-use upgauge_cluster::{Cluster, Error};
+use upgauge_cluster::Cluster;
 
-use crate::live::Controllers;
+use super::remote::Controllers;
+use super::request::Error;
 
 pub enum Reach {
     Own(Arc<Cluster>),
@@ -16,15 +17,15 @@ pub enum Reach {
 impl Reach {
     pub async fn logs(&self, pod: &Value) -> Result<BoxStream<'static, std::io::Result<String>>, Error> {
         match self {
-            Self::Own(cluster) => cluster.logs(pod).await,
-            Self::Live(live) => live.logs(pod).await.map_err(Error::Other),
+            Self::Own(cluster) => Ok(cluster.logs(pod).await?),
+            Self::Live(live) => live.logs(pod).await,
         }
     }
 
     pub async fn metrics(&self, pod: &Value, port: &str) -> Result<String, Error> {
         match self {
-            Self::Own(cluster) => cluster.metrics(pod, port).await,
-            Self::Live(live) => live.metrics(pod, port).await.map_err(Error::Other),
+            Self::Own(cluster) => Ok(cluster.metrics(pod, port).await?),
+            Self::Live(live) => live.metrics(pod, port).await,
         }
     }
 }

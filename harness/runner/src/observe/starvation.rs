@@ -10,7 +10,7 @@ use nix::time::ClockId;
 use upgauge_model::Seconds;
 use upgauge_model::recording::{Event, Source};
 
-use super::Finish;
+use super::finish::Finish;
 use crate::recorder::Recorder;
 
 /// Several of the scheduler's slices.

@@ -12,7 +12,7 @@ use upgauge_kube::selector::Selector;
 use upgauge_model::check::{Counted, Rule, Subject};
 use upgauge_model::plan::{Action, CasePlan, Simulation};
 
-use super::Finish;
+use super::finish::Finish;
 use crate::recorder::Recorder;
 
 /// Kinds that are busy or bulky and say nothing about an upgrade. They are watched only if a case names them.

@@ -1,12 +1,11 @@
 //! Writes the recording.
 
-mod redact;
 mod state;
 
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
@@ -19,14 +18,15 @@ use upgauge_model::Seconds;
 use upgauge_model::component::Component;
 use upgauge_model::recording::{Ending, Entry, Event, Header, LogLine, Source};
 
-use self::redact::Redactor;
 pub use self::state::ClusterState;
 use self::state::version;
+use crate::redact::Redactor;
 
 /// The API server refuses to list a new kind until its cache has started. For this long, that is no gap.
 const WARM_UP: Seconds = 1.0;
 
 pub struct Recorder {
+    path: PathBuf,
     started: Instant,
     journal: Mutex<Journal>,
     redactor: Mutex<Redactor>,
@@ -58,6 +58,7 @@ impl Recorder {
             lost: Vec::new(),
         };
         let recorder = Self {
+            path: path.to_owned(),
             started: Instant::now(),
             journal: Mutex::new(journal),
             redactor: Mutex::default(),
@@ -91,17 +92,17 @@ impl Recorder {
             }
             journal.components.push(component.clone());
         }
-        let Some(file) = &mut journal.file else { return };
-        let written = serde_json::to_vec(&Entry { t: self.now(), event })
-            .map_err(std::io::Error::other)
-            .and_then(|mut line| {
-                line.push(b'\n');
-                file.write_all(&line)
-            });
-        if let Err(error) = written {
+        if let Some(file) = &mut journal.file
+            && let Err(error) = self.write(file, Entry { t: self.now(), event })
+        {
             (journal.file, journal.error) = (None, Some(error));
             self.failed.send_replace(true);
         }
+    }
+
+    fn write(&self, file: &mut File, entry: Entry) -> std::io::Result<()> {
+        let line = serde_json::to_string(&entry)?;
+        file.write_all((lock(&self.redactor).line(&line)?.into_owned() + "\n").as_bytes())
     }
 
     /// Records what a watch brought.
@@ -155,10 +156,9 @@ impl Recorder {
 
     /// Opens a gap, which is written when the source is regained or the recording ends.
     pub fn lose(&self, source: Source, from: Seconds, reason: &str) {
-        let reason = self.scrub(reason);
         let lost = &mut lock(&self.journal).lost;
         if !lost.iter().any(|(known, ..)| *known == source) {
-            lost.push((source, from, reason));
+            lost.push((source, from, reason.to_owned()));
         }
     }
 
@@ -188,19 +188,19 @@ impl Recorder {
         self.seen.subscribe()
     }
 
-    /// Notes the values of a Secret that is about to be applied. Any other object is ignored.
+    /// Notes the secret values of an object that is about to be applied, which a refusal may quote.
     pub fn learn_secrets(&self, object: &Value) {
-        lock(&self.redactor).learn(object);
+        self.redact(object.clone());
     }
 
-    /// An object as it would be recorded.
+    /// An object with digests for its secret fields. Its free text is scrubbed when it is recorded.
     pub fn redact(&self, object: Value) -> Value {
         lock(&self.redactor).object(object)
     }
 
-    /// Takes the known Secret values out of free text.
+    /// Takes the known secret values out of a text that goes elsewhere than into the recording.
     pub fn scrub(&self, text: &str) -> String {
-        lock(&self.redactor).text(text)
+        lock(&self.redactor).message(text)
     }
 
     /// Resolves when a write has failed.
@@ -211,14 +211,14 @@ impl Recorder {
     pub fn end(&self, ending: Ending) -> std::io::Result<()> {
         let open: Vec<Source> = lock(&self.journal).lost.iter().map(|(source, ..)| source.clone()).collect();
         open.iter().for_each(|source| self.regain(source));
-        self.record(Event::End(match ending {
-            Ending::Broke(why) => Ending::Broke(self.scrub(&why)),
-            Ending::StepFailed(why) => Ending::StepFailed(self.scrub(&why)),
-            other => other,
-        }));
         let mut journal = lock(&self.journal);
-        journal.file = None;
-        journal.error.take().map_or(Ok(()), Err)
+        if journal.file.take().is_none() {
+            return journal.error.take().map_or(Ok(()), Err);
+        }
+        // The end comes last, so that a recording which has one has been rewritten.
+        let end = Entry { t: self.now(), event: Event::End(ending) };
+        lock(&self.redactor).rewrite(&self.path)?;
+        self.write(&mut File::options().append(true).open(&self.path)?, end)
     }
 }
 

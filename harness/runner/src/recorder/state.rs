@@ -6,7 +6,7 @@ use serde_json::Value;
 use upgauge_api::{Change, Objects, Resource};
 use upgauge_kube::object::{Key, text};
 
-/// What steps see is what checks will see: redacted, and only once it is recorded.
+/// Steps see an object only once it is recorded. Its secret fields are digests, and its free text is as it came.
 #[derive(Default)]
 pub struct ClusterState {
     pub objects: Objects,

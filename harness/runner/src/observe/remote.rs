@@ -1,12 +1,11 @@
 //! Reaches helm-controllers through the API server, those that were running before the recording too.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::io::Error;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures::stream::{self, BoxStream};
-use futures::{AsyncBufReadExt, StreamExt};
+use futures::{AsyncBufReadExt, StreamExt, TryFutureExt};
 use serde_json::Value;
 use upgauge_api::Client;
 use upgauge_api::resource::POD;
@@ -14,8 +13,9 @@ use upgauge_cluster::flux::METRICS_PORT;
 use upgauge_kube::object::{Key, items, text};
 use upgauge_model::recording::{Event, Reconciles, Source};
 
-use super::answer;
-use crate::observe::{is_helm_controller, parse_metrics};
+use super::helm_controller::{is_out_of_reach, logs_actions, run};
+use super::metrics;
+use super::request::{Error, answer};
 use crate::recorder::{ClusterState, Recorder};
 
 /// How often a replica with no workers is asked again.
@@ -57,10 +57,13 @@ impl Controllers {
         let mut unseen = Some((self.recorder.now(), "no answer".to_owned()));
         let working = async {
             loop {
-                match self.metrics(pod, METRICS_PORT).await.map(|page| parse_metrics(&page)) {
+                match self.metrics(pod, METRICS_PORT).await.map(|page| metrics::parse(&page)) {
                     Ok(Some(scrape)) => return scrape.reconciles,
                     Ok(None) => (was_working, unseen) = (false, None),
-                    Err(why) => unseen = Some((unseen.as_ref().map_or(self.recorder.now(), |it| it.0), why)),
+                    Err(why) => {
+                        unseen =
+                            Some((unseen.as_ref().map_or(self.recorder.now(), |it| it.0), why.to_string()))
+                    }
                 }
                 tokio::time::sleep(STANDBY_INTERVAL).await;
             }
@@ -74,8 +77,7 @@ impl Controllers {
         // A process that began to work later is read from its start, so nothing of it is missed by waiting.
         let late = self.recorder.now() - asked > STANDBY_INTERVAL.as_secs_f64();
         if let Some((from, reason)) = unseen.filter(|_| totals.is_none() || was_working && late) {
-            let (source, reason) =
-                (Source::Metrics { process: process.to_owned() }, self.recorder.scrub(&reason));
+            let source = Source::Metrics { process: process.to_owned() };
             self.recorder.record(Event::Gap { source, from, reason });
         }
         let Some(totals) = totals else { return false };
@@ -92,27 +94,29 @@ impl Controllers {
         }
     }
 
-    pub async fn metrics(&self, pod: &Value, port: &str) -> Result<String, String> {
+    pub async fn metrics(&self, pod: &Value, port: &str) -> Result<String, Error> {
         let declared = items(pod, "/spec/containers/0/ports").iter().find(|it| it["name"] == port);
-        let declared = declared.ok_or_else(|| format!("{} has no port {port}", Key::of(pod)))?;
+        let declared = declared.ok_or_else(|| Error::NoPort { pod: Key::of(pod), port: port.to_owned() })?;
         answer(self.client.text(&format!("{}:{}/proxy/metrics", path(pod), declared["containerPort"]))).await
     }
 
-    pub async fn logs(&self, pod: &Value) -> Result<BoxStream<'static, std::io::Result<String>>, String> {
+    pub async fn logs(&self, pod: &Value) -> Result<BoxStream<'static, std::io::Result<String>>, Error> {
         if !logs_actions(pod) {
-            return Err("it does not log JSON at level info or below".to_owned());
+            return Err(Error::LogSettings);
         }
         let was_working = self.baselines().contains_key(&run(pod).unwrap_or_default());
         let from = if was_working { "&tailLines=0" } else { "" };
         let url =
             format!("{}/log?follow=true&container={}{from}", path(pod), text(pod, "/spec/containers/0/name"));
-        let request = hyper::Request::get(url).body(Vec::new()).map_err(|error| error.to_string())?;
-        let log = answer(self.client.kube().request_stream(request)).await?;
+        let request = hyper::Request::get(url).body(Vec::new())?;
+        let log =
+            answer(self.client.kube().request_stream(request).map_err(|error| Error::Log(error.into())))
+                .await?;
         // The stream also ends quietly when the kubelet lets go of it.
         let (seen, pod) = (self.recorder.subscribe(), pod.clone());
         let verdict = stream::once(async move {
             let gone = tokio::time::timeout(STATUS_LAG, ended(seen, &pod)).await;
-            gone.err().map(|_| Err(Error::other("the log ended while its container was running")))
+            gone.err().map(|_| Err(std::io::Error::other("the log ended while its container was running")))
         });
         Ok(log.lines().chain(verdict.filter_map(std::future::ready)).boxed())
     }
@@ -126,33 +130,9 @@ fn path(pod: &Value) -> String {
     format!("/api/v1/namespaces/{}/pods/{}", text(pod, "/metadata/namespace"), text(pod, "/metadata/name"))
 }
 
-/// Names the present run of the pod's first container.
-fn run(pod: &Value) -> Option<String> {
-    let status = &pod["status"]["containerStatuses"][0];
-    status["state"]["running"]
-        .is_object()
-        .then(|| format!("{}#{}", text(pod, "/metadata/uid"), status["restartCount"]))
-}
-
 async fn ended(mut seen: tokio::sync::watch::Receiver<ClusterState>, pod: &Value) {
     let (key, id) = (Key::of(pod), run(pod));
     let _ = seen.wait_for(|seen| seen.objects.by_key(&key).and_then(|now| run(now)) != id).await;
-}
-
-/// Whether the pod has a helm-controller that the observers would not follow.
-fn is_out_of_reach(pod: &Value) -> bool {
-    let is_one = |it: &Value| {
-        text(it, "/image").rsplit('/').next().is_some_and(|it| it.starts_with("helm-controller"))
-    };
-    let followed = usize::from(is_helm_controller(pod));
-    pod["status"]["phase"] == "Running" && items(pod, "/spec/containers").iter().skip(followed).any(is_one)
-}
-
-/// Without these lines no Helm action is seen, and a rollback would pass for a quiet run.
-fn logs_actions(pod: &Value) -> bool {
-    let words: Vec<&str> = items(pod, "/spec/containers/0/args").iter().filter_map(Value::as_str).collect();
-    let joined = words.join("=");
-    !joined.contains("--log-encoding=console") && !joined.contains("--log-level=error")
 }
 
 fn subtract(baseline: &mut Totals, totals: &mut Totals) {
@@ -167,8 +147,6 @@ fn subtract(baseline: &mut Totals, totals: &mut Totals) {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     fn totals(all: &[(&str, u64, f64)]) -> Totals {
@@ -182,18 +160,5 @@ mod tests {
         subtract(&mut baseline, &mut now);
         assert_eq!(now, totals(&[("busy", 1, 2.5), ("remade", 1, 2.0), ("new", 1, 1.0)]));
         assert!(!baseline.contains_key("remade"));
-    }
-
-    #[test]
-    fn a_controller_that_cannot_be_followed_is_noticed() {
-        let pod = |app: &str, args: &[&str]| {
-            json!({"metadata": {"labels": {"app": app}}, "status": {"phase": "Running"},
-                "spec": {"containers": [{"image": "ghcr.io/fluxcd/helm-controller:v1.6.3", "args": args}]}})
-        };
-        assert!(is_out_of_reach(&pod("flux", &[])) && !is_out_of_reach(&pod("helm-controller-a", &[])));
-        assert!(
-            logs_actions(&pod("", &["--log-level=info"]))
-                && !logs_actions(&pod("", &["--log-level", "error"]))
-        );
     }
 }
