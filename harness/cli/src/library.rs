@@ -21,6 +21,16 @@ pub struct Loaded {
     pub scenario: Scenario,
 }
 
+#[derive(Debug, thiserror::Error)]
+enum NotFound {
+    #[error("cannot be read: {0}")]
+    Read(#[from] std::io::Error),
+    #[error("there is no such file, folder or built-in scenario; `upgauge list` shows those")]
+    Unknown,
+    #[error("the folder holds no scenario; a scenario file has the key `upgauge: 1`")]
+    Empty,
+}
+
 /// With no names, every built-in scenario. The error has the problems of all of them.
 pub fn load(names: &[String], options: &Options) -> Result<Vec<Loaded>, Failure> {
     let library = embedded();
@@ -30,7 +40,7 @@ pub fn load(names: &[String], options: &Options) -> Result<Vec<Loaded>, Failure>
     for name in if names.is_empty() { &built_in } else { names } {
         match find(name, &built_in) {
             Ok(found) => origins.extend(found),
-            Err(problem) => problems.push(problem),
+            Err(problem) => problems.push(format!("{name}: {problem}")),
         }
     }
     let mut loaded: Vec<Loaded> = Vec::new();
@@ -67,25 +77,21 @@ fn embedded() -> Library {
 }
 
 /// A built-in name wins over a folder of that name, which `./NAME` reaches.
-fn find(name: &str, built_in: &[String]) -> Result<Vec<(String, Origin)>, String> {
+fn find(name: &str, built_in: &[String]) -> Result<Vec<(String, Origin)>, NotFound> {
     let path = Path::new(name);
     let mut files: Vec<PathBuf> = Vec::new();
     if built_in.iter().any(|known| known == name) {
         return Ok(vec![(name.to_owned(), Origin::Builtin(name.to_owned()))]);
     } else if path.is_dir() {
-        search(path, &mut files).map_err(|error| format!("{name}: cannot be read: {error}"))?;
+        search(path, &mut files)?;
         files.sort();
     } else if path.exists() {
         files.push(path.to_owned());
     } else {
-        return Err(format!(
-            "{name}: there is no such file, folder or built-in scenario; `upgauge list` shows those"
-        ));
+        return Err(NotFound::Unknown);
     }
     if files.is_empty() {
-        return Err(format!(
-            "{name}: the folder holds no scenario; a scenario file has the key `upgauge: 1`"
-        ));
+        return Err(NotFound::Empty);
     }
     Ok(files.into_iter().map(|file| (file.display().to_string(), Origin::File(file))).collect())
 }

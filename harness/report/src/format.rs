@@ -18,6 +18,14 @@ pub fn duration(seconds: Seconds) -> String {
     }
 }
 
+/// A figure with its unit.
+pub(crate) fn measure(value: f64, unit: &str) -> String {
+    match unit {
+        "s" => duration(value),
+        _ => format!("{} {unit}", (value * 100.0).round() / 100.0).trim_end().to_owned(),
+    }
+}
+
 /// Text from a cluster or a user on one line, with nothing left in it that a terminal would obey.
 pub fn plain(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());

@@ -2,112 +2,72 @@
 //! CI servers show a skip as green.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use upgauge_model::result::Exit;
 
 use crate::format::plain;
 use crate::gate::{Case, Category, Gate};
 
-struct Test {
-    name: String,
-    category: Category,
-    message: String,
-    seconds: f64,
-    output: Vec<String>,
-}
+const OWN_SUITE: &str = "upgauge gate";
 
 pub fn gate(gate: &Gate) -> String {
-    let mut suites: BTreeMap<String, Vec<Test>> = BTreeMap::new();
+    let mut suites: BTreeMap<&str, Vec<TestCase>> = BTreeMap::new();
     for it in &gate.cases {
-        suites.entry(it.scenario.clone()).or_default().push(case(it));
+        suites.entry(&it.scenario).or_default().push(case(it));
     }
     let decision = format!("the gate is {}", gate.decision);
+    let gravest = gate.causes.iter().map(|cause| cause.category).max().unwrap_or(Category::AsExpected);
+    let mut own = test("decision", gravest, &decision);
     let warnings = gate.warnings.iter().map(|warning| format!("warning: {warning}"));
-    let own = suites.entry("upgauge gate".to_owned()).or_default();
-    own.push(Test {
-        name: "decision".to_owned(),
-        category: gate.causes.iter().map(|cause| cause.category).max().unwrap_or(Category::AsExpected),
-        message: decision.clone(),
-        seconds: 0.0,
-        output: std::iter::once(decision).chain(warnings).collect(),
-    });
-    own.extend(gate.causes.iter().filter(|cause| cause.case.is_none()).map(|cause| Test {
-        name: cause.subject.clone(),
-        category: cause.category,
-        message: cause.message.clone(),
-        seconds: 0.0,
-        output: Vec::new(),
-    }));
+    own.set_system_out(lines(std::iter::once(decision).chain(warnings)));
+    let general = gate.causes.iter().filter(|cause| cause.case.is_none());
+    let general = general.map(|cause| test(&cause.subject, cause.category, &cause.message));
+    suites.entry(OWN_SUITE).or_default().extend(std::iter::once(own).chain(general));
 
-    let mut xml = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n".to_owned();
-    xml += &format!("<testsuites name=\"upgauge\" {}>\n", totals(suites.values().flatten()));
-    for (name, tests) in &suites {
-        xml += &format!("  <testsuite name=\"{}\" {}>\n", text(name), totals(tests.iter()));
-        xml.extend(tests.iter().map(|test| element(name, test)));
-        xml += "  </testsuite>\n";
+    let mut report = Report::new("upgauge");
+    for (name, mut tests) in suites {
+        tests.iter_mut().for_each(|test| _ = test.set_classname(text(name)));
+        let mut suite = TestSuite::new(text(name));
+        suite.set_time(tests.iter().filter_map(|test| test.time).sum()).add_test_cases(tests);
+        report.add_test_suite(suite);
     }
-    xml + "</testsuites>\n"
+    report.set_time(report.test_suites.iter().filter_map(|suite| suite.time).sum());
+    // Jenkins's schema does not allow this attribute on the root.
+    report.to_string().expect("writing to memory cannot fail").replacen(" skipped=\"0\"", "", 1)
 }
 
-fn case(case: &Case) -> Test {
-    let checks = case.result.iter().flat_map(|result| &result.checks);
-    let checks = checks.map(|check| format!("{} {}: {}", check.verdict, check.name, check.message));
+fn case(case: &Case) -> TestCase {
+    let mut test = test(&case.label(), case.category, case.reason.as_deref().unwrap_or_default());
+    let Some(result) = &case.result else { return test };
+    let checks = result.checks.iter().map(|it| format!("{} {}: {}", it.verdict, it.name, it.message));
     let waivers =
         case.waivers.values().map(|it| format!("waived {} until {}: {}", it.check, it.expires, it.reason));
-    Test {
-        name: case.label(),
-        category: case.category,
-        message: case.reason.clone().unwrap_or_default(),
-        seconds: case.result.as_ref().map_or(0.0, |result| result.seconds.max(0.0)),
-        output: checks.chain(waivers).collect(),
-    }
+    // A damaged recording can claim any length, and the lengths are summed.
+    let time = Duration::try_from_secs_f64(result.seconds.min(u32::MAX.into())).unwrap_or_default();
+    test.set_time(time).set_system_out(lines(checks.chain(waivers)));
+    test
 }
 
-fn tag(category: Category) -> Option<&'static str> {
-    category.closes().then(|| if category.exit() == Exit::Failed { "failure" } else { "error" })
+fn test(name: &str, category: Category, message: &str) -> TestCase {
+    let mut status = match category.exit() {
+        Exit::AsExpected => TestCaseStatus::success(),
+        Exit::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        _ => TestCaseStatus::non_success(NonSuccessKind::Error),
+    };
+    status.set_type(category.to_string()).set_description(lines(message.lines()));
+    status.set_message(text(message.lines().next().unwrap_or_default()));
+    let mut test = TestCase::new(text(name), status);
+    test.set_time(Duration::ZERO);
+    test
 }
 
-fn totals<'a>(tests: impl Iterator<Item = &'a Test> + Clone) -> String {
-    let count = |name| tests.clone().filter(|test| tag(test.category) == Some(name)).count();
-    let (failures, errors) = (count("failure"), count("error"));
-    let seconds = tests.clone().fold(0.0, |sum, test| sum + test.seconds);
-    format!("tests=\"{}\" failures=\"{failures}\" errors=\"{errors}\" time=\"{seconds:.3}\"", tests.count())
+fn lines(lines: impl Iterator<Item = impl AsRef<str>>) -> String {
+    lines.map(|line| text(line.as_ref())).collect::<Vec<_>>().join("\n")
 }
 
-fn element(suite: &str, test: &Test) -> String {
-    let Test { name, category, message, seconds, output } = test;
-    let mut xml = format!(
-        "    <testcase classname=\"{}\" name=\"{}\" time=\"{seconds:.3}\">\n",
-        text(suite),
-        text(name)
-    );
-    if let Some(tag) = tag(*category) {
-        let (whole, first) = (lines(message.lines()), text(message.lines().next().unwrap_or_default()));
-        xml += &format!("      <{tag} type=\"{category}\" message=\"{first}\">{whole}</{tag}>\n");
-    }
-    if !output.is_empty() {
-        xml += &format!("      <system-out>{}</system-out>\n", lines(output.iter().map(String::as_str)));
-    }
-    xml + "    </testcase>\n"
-}
-
-fn lines<'a>(lines: impl Iterator<Item = &'a str>) -> String {
-    lines.map(text).collect::<Vec<_>>().join("\n")
-}
-
-/// Foreign text, for an attribute or an element.
+/// XML has no way to hold these two characters.
 fn text(foreign: &str) -> String {
-    let mut safe = String::with_capacity(foreign.len());
-    for character in plain(foreign).chars() {
-        match character {
-            '<' => safe += "&lt;",
-            '>' => safe += "&gt;",
-            '&' => safe += "&amp;",
-            '"' => safe += "&quot;",
-            // XML has no way to hold these two.
-            '\u{fffe}' | '\u{ffff}' => safe.extend(character.escape_unicode()),
-            _ => safe.push(character),
-        }
-    }
-    safe
+    plain(foreign).replace('\u{fffe}', r"\u{fffe}").replace('\u{ffff}', r"\u{ffff}")
 }

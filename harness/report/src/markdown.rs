@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use upgauge_model::result::{CheckResult, Verdict};
 
-use crate::format::plain;
-use crate::gate::{Case, Gate, Waiver, measure};
+use crate::format::{measure, plain};
+use crate::gate::{Case, Gate, Waiver};
 
 /// Of each list. A comment or a summary has a size limit, and gate.html has everything.
 const MOST_LINES: usize = 100;

@@ -4,8 +4,8 @@ use upgauge_model::component::Fidelity;
 use upgauge_model::recording::Ending;
 use upgauge_model::result::{CaseResult, CheckResult, Verdict};
 
-use super::{Case, Comparison};
-use crate::format::duration;
+use super::outcome::{Case, Comparison};
+use crate::format::measure;
 
 /// helm-controller may spend 1 s at the end of a reconcile on checking its cache, or none. The rest is for
 /// the scheduler.
@@ -78,12 +78,4 @@ fn comparison(check: &CheckResult, alike: &[&CaseResult]) -> Option<Comparison> 
     let rose = change > noise && (check.budget.is_some() || check.minimum.is_none());
     let fell = -change > noise && check.minimum.is_some() && !check.lower_bound;
     Some(Comparison { runs, median, noise, change, worse: rose || fell })
-}
-
-/// A figure with its unit.
-pub fn measure(value: f64, unit: &str) -> String {
-    match unit {
-        "s" => duration(value),
-        _ => format!("{} {unit}", (value * 100.0).round() / 100.0).trim_end().to_owned(),
-    }
 }

@@ -1,11 +1,9 @@
 //! What the gate decides from.
 
-use jiff::civil::Date;
 use upgauge_model::plan::RunPlan;
-use upgauge_model::policy::{CasePattern, Waiver};
 use upgauge_model::result::CaseResult;
 
-use super::{Category, Cause};
+use super::outcome::{Category, Cause};
 
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {
@@ -39,14 +37,6 @@ pub enum Found {
     Missing,
     /// With the cause.
     Corrupt(String),
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Policy {
-    pub required: Vec<CasePattern>,
-    pub waivers: Vec<Waiver>,
-    pub allow_stand_in: bool,
-    pub today: Date,
 }
 
 impl Cause {

@@ -1,25 +1,25 @@
 //! The release gate: one decision from many runs.
 
 mod baseline;
+mod category;
 mod evidence;
 mod outcome;
-mod roll;
-mod standing;
+mod planned;
+mod policy;
 
 use std::cmp::Reverse;
 
-use upgauge_model::policy::{self, CasePattern};
-
-pub(crate) use self::baseline::measure;
-pub use self::evidence::{Evidence, Found, Policy, Recorded, Shard};
+pub use self::evidence::{Evidence, Found, Recorded, Shard};
 pub use self::outcome::{Case, Category, Cause, Comparison, Decision, FORMAT, Gate, Waiver, WaiverState};
+pub use self::policy::Policy;
+use self::policy::{account, fits};
 
 pub fn decide(evidence: Evidence, policy: &Policy) -> Gate {
     let Evidence { shards, problems: mut causes, baseline, mut warnings } = evidence;
-    let (mut cases, lost) = roll::call(shards);
+    let (mut cases, lost) = planned::cases(shards);
     causes.extend(lost);
     for (index, case) in cases.iter_mut().enumerate() {
-        standing::settle(case, policy);
+        category::assign(case, policy);
         if case.category.closes() {
             let (subject, message) = (case.label(), case.reason.clone().unwrap_or_default());
             causes.push(Cause { category: case.category, subject, message, case: Some(index) });
@@ -32,7 +32,7 @@ pub fn decide(evidence: Evidence, policy: &Policy) -> Gate {
         warnings.extend(baseline::compare(&mut cases, &earlier));
     }
     if policy.allow_stand_in
-        && cases.iter().filter_map(|case| case.result.as_ref()).any(standing::on_stand_in)
+        && cases.iter().filter_map(|case| case.result.as_ref()).any(category::on_stand_in)
     {
         warnings
             .push("evidence from the stand-in helm-controller was allowed; it is not upstream's".to_owned());
@@ -74,35 +74,4 @@ fn unmet(cases: &[Case], policy: &Policy) -> Vec<Cause> {
         causes.push(Cause::general(Category::NotMeasured, "the runs", message));
     }
     causes
-}
-
-fn fits(pattern: &CasePattern, case: &Case) -> bool {
-    pattern.matches(&case.scenario, &case.case, &case.cluster, &case.parameters)
-}
-
-fn account(waiver: &policy::Waiver, cases: &[Case], policy: &Policy) -> Waiver {
-    let applied = listed(waiver, WaiverState::Applied);
-    match () {
-        () if cases.iter().any(|case| case.waivers.get(&waiver.check) == Some(&applied)) => applied,
-        () if policy.in_force(waiver) => listed(waiver, WaiverState::Unused),
-        () => listed(waiver, WaiverState::Expired),
-    }
-}
-
-fn listed(waiver: &policy::Waiver, state: WaiverState) -> Waiver {
-    Waiver {
-        scenario: waiver.pattern.scenario.clone(),
-        case: waiver.pattern.case.clone(),
-        check: waiver.check.clone(),
-        only: waiver.pattern.terms.clone(),
-        reason: waiver.reason.clone(),
-        expires: waiver.expires.to_string(),
-        state,
-    }
-}
-
-impl Policy {
-    fn in_force(&self, waiver: &policy::Waiver) -> bool {
-        self.today <= waiver.expires
-    }
 }

@@ -11,7 +11,7 @@ use crate::format;
 use crate::gate::Case;
 
 pub(super) fn render(result: &CaseResult) -> Markup {
-    let (tone, word) = text::standing(result);
+    let (tone, word) = text::outcome(result);
     html! {
         header.decision.(tone.class()) {
             h1 { span aria-hidden="true" { (tone.sign()) " " } (Text(&text::name(result))) ": " (word) }

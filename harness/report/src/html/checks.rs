@@ -41,11 +41,11 @@ pub(super) fn table(result: &CaseResult, case: Option<&Case>) -> Markup {
 }
 
 pub(super) fn badge(result: &CaseResult, check: &CheckResult) -> Markup {
-    let (tone, note) = standing(result, check);
+    let (tone, note) = tone_and_note(result, check);
     tone.badge(&format!("{}{note}", check.verdict))
 }
 
-fn standing(result: &CaseResult, check: &CheckResult) -> (Tone, &'static str) {
+fn tone_and_note(result: &CaseResult, check: &CheckResult) -> (Tone, &'static str) {
     let required = result.must_fail.contains(&check.name);
     match check.verdict {
         Verdict::Fail if required => (Tone::Quiet, ", as it must"),
@@ -75,7 +75,7 @@ fn gauge(result: &CaseResult, check: &CheckResult) -> Markup {
     };
     let x = |value: f64| format!("{:.1}", value.max(0.0) / measured.max(budget) * GAUGE);
     html! {
-        svg.gauge.(standing(result, check).0.class()) width=(GAUGE + 2.0) height="10" aria-hidden="true" {
+        svg.gauge.(tone_and_note(result, check).0.class()) width=(GAUGE + 2.0) height="10" aria-hidden="true" {
             rect.track y="2" width=(GAUGE) height="6" {}
             rect.used y="2" width=(x(measured)) height="6" {}
             rect.limit x=(x(budget)) width="2" height="10" {}

@@ -24,7 +24,7 @@ pub fn gate(gate: &Gate) -> String {
 /// The page for one case.
 pub fn case(result: &CaseResult) -> String {
     document::render(
-        &format!("{}: {}", text::name(result), text::standing(result).1),
+        &format!("{}: {}", text::name(result), text::outcome(result).1),
         case_page::render(result),
     )
 }

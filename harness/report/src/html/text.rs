@@ -61,7 +61,7 @@ pub(super) fn name(result: &CaseResult) -> String {
     format!("{}/{}", result.scenario, result.case)
 }
 
-pub(super) fn standing(result: &CaseResult) -> (Tone, &'static str) {
+pub(super) fn outcome(result: &CaseResult) -> (Tone, &'static str) {
     match result.exit() {
         Exit::AsExpected if result.is_control() => (Tone::Good, "control, failed as expected"),
         Exit::AsExpected => (Tone::Good, "passed"),

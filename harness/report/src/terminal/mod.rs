@@ -16,7 +16,7 @@ use crate::wording::leading_failure;
 /// One case in full. The text ends with a newline.
 pub fn case(result: &CaseResult, colour: bool) -> String {
     let mut page = Page::new(colour);
-    let (word, tone) = standing(result);
+    let (word, tone) = outcome(result);
     page.line(&[(tone, word), (Tone::Strong, &format!(" {}", name(result))), (Tone::Plain, &remark(result))]);
 
     let lead = leading_failure(result);
@@ -52,7 +52,7 @@ pub fn summary(results: &[CaseResult], colour: bool) -> String {
     let width = results.iter().map(|result| name(result).chars().count()).max().unwrap_or(0);
     let mut totals: Vec<(&str, usize)> = Vec::new();
     for result in results {
-        let (word, tone) = standing(result);
+        let (word, tone) = outcome(result);
         let text = format!(" {:width$}  {:>7}", name(result), format::duration(result.seconds.round()));
         page.line(&[(tone, &format!("{word:12}")), (Tone::Plain, &text), (Tone::Plain, &remark(result))]);
         match totals.iter_mut().find(|(known, _)| *known == word) {
@@ -82,7 +82,7 @@ fn name(result: &CaseResult) -> String {
     format!("{}/{}", result.scenario, result.case)
 }
 
-fn standing(result: &CaseResult) -> (&'static str, Tone) {
+fn outcome(result: &CaseResult) -> (&'static str, Tone) {
     match result.exit() {
         Exit::AsExpected if result.is_control() => ("AS EXPECTED", Tone::Good),
         Exit::AsExpected => ("PASSED", Tone::Good),

@@ -57,7 +57,7 @@ impl Search {
         if is_run {
             match read_plan(&plan) {
                 Ok(plan) => self.evidence.shards.push(shard(dir, plan)),
-                Err(cause) => self.note(Category::InvalidInput, &plan, cause),
+                Err(cause) => self.note(Category::InvalidInput, &plan, cause.to_string()),
             }
         }
         let mut found = is_run;
@@ -78,21 +78,33 @@ impl Search {
     }
 }
 
-fn read_plan(path: &Path) -> Result<RunPlan, String> {
-    let bytes = fs::read(path).map_err(|error| format!("cannot be read: {error}"))?;
-    let plan: RunPlan =
-        serde_json::from_slice(&bytes).map_err(|error| format!("not a run's plan: {error}"))?;
+#[derive(Debug, thiserror::Error)]
+enum PlanError {
+    #[error("cannot be read: {0}")]
+    Read(#[from] io::Error),
+    #[error("not a run's plan: {0}")]
+    Parse(#[from] serde_json::Error),
+    #[error("the format is {0}, and this upgauge reads {own}", own = RunPlan::FORMAT)]
+    Format(u32),
+    #[error("there is no shard {stray} among {shards}")]
+    Shard { stray: u32, shards: u32 },
+    #[error("`{0}` cannot be the name of a scenario or a case")]
+    Name(String),
+}
+
+fn read_plan(path: &Path) -> Result<RunPlan, PlanError> {
+    let plan: RunPlan = serde_json::from_slice(&fs::read(path)?)?;
     if plan.format != RunPlan::FORMAT {
-        return Err(format!("the format is {}, and this upgauge reads {}", plan.format, RunPlan::FORMAT));
+        return Err(PlanError::Format(plan.format));
     }
     let mut numbers = plan.cases.iter().map(|case| case.shard).chain([plan.shard]);
     if let Some(stray) = numbers.find(|shard| !(1..=plan.shards).contains(shard)) {
-        return Err(format!("there is no shard {stray} among {}", plan.shards));
+        return Err(PlanError::Shard { stray, shards: plan.shards });
     }
     let is_path = |name: &&String| Path::new(name).file_name() != Some(name.as_ref());
     let unfit = plan.cases.iter().flat_map(|case| [&case.scenario, &case.case]).find(is_path);
     match unfit {
-        Some(name) => Err(format!("`{name}` cannot be the name of a scenario or a case")),
+        Some(name) => Err(PlanError::Name(name.clone())),
         None => Ok(plan),
     }
 }

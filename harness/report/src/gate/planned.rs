@@ -1,17 +1,18 @@
-//! The roll call: every case that any shard's plan names, with its recording if one counts.
+//! Every case that any shard's plan names, with its recording if one counts.
 
 use std::collections::BTreeMap;
 
 use upgauge_model::plan::{PlannedCase, RunPlan};
 use upgauge_model::result::CaseResult;
 
-use super::{Case, Category, Cause, Found, Shard};
+use super::evidence::{Found, Shard};
+use super::outcome::{Case, Category, Cause};
 
 /// How many missing shards of a run are named.
 const MOST_NAMED: usize = 20;
 
 /// The cases in the order of their labels, and a cause for each run that lacks shards.
-pub fn call(shards: Vec<Shard>) -> (Vec<Case>, Vec<Cause>) {
+pub fn cases(shards: Vec<Shard>) -> (Vec<Case>, Vec<Cause>) {
     let mut runs: Vec<(RunPlan, BTreeMap<u32, usize>)> = Vec::new();
     let mut cases: Vec<Case> = Vec::new();
     for shard in shards {

@@ -4,12 +4,13 @@ use upgauge_model::component::Fidelity;
 use upgauge_model::recording::Ending;
 use upgauge_model::result::{CaseResult, CheckResult, Exit, Verdict};
 
-use super::{Case, Category, Policy, WaiverState, fits, listed};
+use super::outcome::{Case, Category, WaiverState};
+use super::policy::{Policy, fits, listed};
 
 const STAND_IN: &str = "it ran on the stand-in helm-controller, which counts only with --allow-stand-in";
 
-/// A case with no result stays as the roll call left it.
-pub fn settle(case: &mut Case, policy: &Policy) {
+/// A case with no result keeps the category that it has.
+pub fn assign(case: &mut Case, policy: &Policy) {
     let Some(result) = &case.result else { return };
     let unbidden =
         |check: &&CheckResult| check.verdict == Verdict::Fail && !result.must_fail.contains(&check.name);
