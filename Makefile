@@ -9,7 +9,7 @@ ifdef HELM_CONTROLLER
 export UPGAUGE_HELM_CONTROLLER := $(or $(realpath $(HELM_CONTROLLER)),$(HELM_CONTROLLER))
 endif
 
-.PHONY: run test test-kind conformance bench soak mutants nightly nightly-shard nightly-gate lint build dist
+.PHONY: run test test-quick test-kind conformance bench soak mutants nightly nightly-shard nightly-gate lint build dist
 
 run: build
 	"$(UPGAUGE)" run $(or $(SCENARIOS),worker-hold) $(if $(OUT),--out "$(OUT)") $(ARGS)
@@ -18,6 +18,10 @@ test: build
 	ci/install-tools test
 	"$(UPGAUGE)" doctor --install
 	cargo nextest run --locked $(ARGS)
+
+test-quick:
+	ci/install-tools test
+	cargo nextest run --locked --profile quick $(ARGS)
 
 test-kind: build
 	ci/install-tools nextest

@@ -11,6 +11,7 @@ permissions:
 concurrency: nightly
 
 env:
+  RUSTUP_TOOLCHAIN: 1.95.0
   NIGHTLY_OUT: upgauge-out/nightly
   BASELINE: upgauge-out/baseline
   HELM_CONTROLLER: upstream
@@ -31,6 +32,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - uses: actions/cache@v4
         with:
           path: |
@@ -61,6 +63,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - uses: actions/cache/restore@v4
         with:
           path: |
