@@ -3,6 +3,7 @@
 use std::fmt;
 
 use upgauge_model::result::Exit;
+use upgauge_report::format::plain;
 
 #[derive(Debug)]
 pub struct Failure {
@@ -32,6 +33,14 @@ impl Failure {
 impl From<upgauge_tools::Error> for Failure {
     fn from(error: upgauge_tools::Error) -> Self {
         if error.is_invalid_input() { Self::input(error) } else { Self::broke(error) }
+    }
+}
+
+impl From<upgauge_upgrade::Error> for Failure {
+    fn from(error: upgauge_upgrade::Error) -> Self {
+        let message = error.to_string().lines().map(plain).collect::<Vec<_>>().join("\n");
+        let broke = matches!(error, upgauge_upgrade::Error::Environment(_));
+        if broke { Self::broke(message) } else { Self::input(message) }
     }
 }
 

@@ -10,10 +10,12 @@ const REFERENCES: [&str; 6] = ["commit", "digest", "name", "semver", "tag", "bra
 
 /// Without the credentials that a URL may hold.
 pub fn public(url: &str) -> String {
-    let url = url.split('?').next().unwrap_or_default();
-    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
-    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    format!("{scheme}://{}{path}", authority.rsplit('@').next().unwrap_or_default())
+    let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + 3));
+    let authority = rest.split(['/', '?']).next().unwrap_or_default();
+    // A password that holds a `/` or a `?` which nobody escaped leaves what looks like a bad port.
+    let cut_short = authority.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
+    let at = authority.rfind('@').or(rest.find('@').filter(|_| cut_short)).filter(|_| !scheme.is_empty());
+    format!("{scheme}{}", rest[at.map_or(0, |at| at + 1)..].split('?').next().unwrap_or_default())
 }
 
 /// The same for `https://host/a/b`, `ssh://git@host:22/a/b.git` and `git@host:a/b`.
@@ -65,6 +67,8 @@ mod tests {
         {
             assert_eq!(normal(url), "example.com/a/b");
         }
-        assert_eq!(public("https://u:pw@example.com/a?token=pw"), "https://example.com/a");
+        for url in ["https://u:pw@example.com/a?token=pw", "https://u:p/w?@example.com/a"] {
+            assert_eq!(public(url), "https://example.com/a");
+        }
     }
 }

@@ -37,6 +37,14 @@ impl std::ops::Deref for Problems {
     }
 }
 
+impl Problems {
+    /// For a file in which any line may hold a secret.
+    pub(crate) fn without_excerpts(mut self) -> Self {
+        self.0.iter_mut().for_each(|problem| problem.excerpt.clear());
+        self
+    }
+}
+
 impl std::error::Error for Problems {}
 
 impl fmt::Display for Problems {
@@ -142,8 +150,9 @@ impl Log {
             |old: &Problem| (old.line, old.column, &old.cause, &old.file) == (line, column, &cause, &file);
         if !problems.iter().any(same) {
             let caret = (column - 1).min(EXCERPT_REACH);
-            let excerpt =
-                place.line_text().chars().skip(column - 1 - caret).take(2 * EXCERPT_REACH).collect();
+            let holds_secret = place.source.text.lines().any(|line| line.trim_end() == "kind: Secret");
+            let quoted = if holds_secret { "" } else { place.line_text() };
+            let excerpt = quoted.chars().skip(column - 1 - caret).take(2 * EXCERPT_REACH).collect();
             let hint = Some(hint.to_string()).filter(|hint| !hint.is_empty());
             problems.push(Problem { file, line, column, cause, hint, excerpt, caret });
         }

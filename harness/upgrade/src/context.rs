@@ -3,15 +3,15 @@
 use upgauge_model::missing::{self, Missing};
 use upgauge_model::plan::{Assumption, Topic};
 
-use crate::copies::Copies;
 use crate::error::Error;
 use crate::migrate::Migration;
+use crate::remotes::Remotes;
 use crate::repository::Repository;
 use crate::stubs::Stubs;
 
 pub struct Context {
     pub repository: Repository,
-    pub copies: Copies,
+    pub remotes: Remotes,
     pub stubs: Stubs,
     pub migration: Migration,
     pub notes: Vec<Assumption>,

@@ -1,6 +1,7 @@
 //! Why an upgrade cannot be planned.
 
 use upgauge_model::missing::Missing;
+use upgauge_model::scenario::Problems;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -11,6 +12,22 @@ pub enum Error {
     Environment(String),
     #[error("{} things are missing", .0.len())]
     Missing(Vec<Missing>),
+}
+
+impl Error {
+    /// Names the ref that has the file which is refused.
+    pub(crate) fn at(self, name: &str) -> Self {
+        match self {
+            Self::Input(why) => Self::Input(format!("at {name}: {why}")),
+            other => other,
+        }
+    }
+}
+
+impl From<Problems> for Error {
+    fn from(problems: Problems) -> Self {
+        Self::Input(problems.to_string())
+    }
 }
 
 impl From<std::io::Error> for Error {

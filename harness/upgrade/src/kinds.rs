@@ -3,9 +3,9 @@
 use serde_json::Value;
 use upgauge_kube::crd::is_custom;
 use upgauge_kube::object::{Key, group, text};
+use upgauge_model::missing::{Missing, What};
 use upgauge_model::plan::Files;
 
-use crate::missing::{Missing, What};
 use crate::objects;
 
 /// The cluster serves claims of any class that has this provisioner, and has one such class of its own.
@@ -58,7 +58,7 @@ pub fn needs(object: &Value) -> Vec<What> {
     let namespaced = object["metadata"]["namespace"].is_string() && !kind.starts_with("Cluster");
     let mut needs = vec![What::Crd { api_version, kind, namespaced }];
     if group(object).ends_with(".toolkit.fluxcd.io") {
-        needs.extend(crate::missing::inputs(object));
+        needs.extend(upgauge_model::missing::inputs(object));
     } else if matches!(text(object, "/kind"), "PersistentVolumeClaim" | "StatefulSet")
         && object["spec"]["volumeName"].is_null()
     {

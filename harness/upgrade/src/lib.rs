@@ -3,17 +3,19 @@
 
 mod chart;
 mod context;
-mod copies;
 mod draft;
 mod error;
+pub mod fingerprint;
 mod flux;
 mod kinds;
+mod loader;
 mod migrate;
 pub mod missing;
 mod objects;
 mod range;
 mod released;
-mod repository;
+mod remotes;
+pub mod repository;
 mod request;
 mod scenario;
 mod single;
@@ -23,14 +25,13 @@ mod stubs;
 use std::path::Path;
 
 use serde_json::Value;
-use upgauge_kube::address;
 use upgauge_model::disarm;
 use upgauge_model::plan::{Assumption, CasePlan};
 
 use crate::context::Context;
-use crate::copies::Copies;
 pub use crate::error::Error;
 pub use crate::released::*;
+use crate::remotes::Remotes;
 use crate::repository::Repository;
 pub use crate::repository::Snapshot;
 pub use crate::request::{Faults, Request, Subject};
@@ -53,15 +54,16 @@ pub fn plan(request: &Request) -> Result<Upgrade, Error> {
     let from = repository.resolve(&request.from, Some(&to))?;
     let mut stubs = Stubs::read(&request.stubs)?;
     stubs.objects.extend(request.faults.stuck_imports.iter().flat_map(|(crd, _)| crd.clone()));
-    let copies = Copies::new(&request.sources, request.cache.clone())?;
-    let mut context = Context { repository, copies, stubs, migration: Default::default(), notes: Vec::new() };
+    let remotes = Remotes::new(&request.sources, request.cache.clone())?;
+    let mut context =
+        Context { repository, remotes, stubs, migration: Default::default(), notes: Vec::new() };
     let mut draft = match &request.subject {
         Subject::Chart { dir, values, namespace } => {
             single::draft(&mut context, [&from, &to], dir, values, namespace)
         }
         Subject::Path { dir, only, flux } => flux::draft(&mut context, [&from, &to], dir, only, flux),
     }?;
-    let mut assumptions = [context.notes, context.copies.take_notes()].concat();
+    let mut assumptions = [context.notes, context.remotes.take_notes()].concat();
     for side in &mut draft.refs {
         side.disarm.time_scale = request.time_scale;
         for object in side.rendered.iter().chain(&draft.prerequisites) {

@@ -2,38 +2,29 @@
 
 use std::collections::BTreeSet;
 
+use upgauge_kube::removed_apis;
 use upgauge_model::plan::Files;
-
-const REMOVED: [(&str, &str); 6] = [
-    ("helm.toolkit.fluxcd.io/v2beta1", "helm.toolkit.fluxcd.io/v2"),
-    ("helm.toolkit.fluxcd.io/v2beta2", "helm.toolkit.fluxcd.io/v2"),
-    ("kustomize.toolkit.fluxcd.io/v1beta1", "kustomize.toolkit.fluxcd.io/v1"),
-    ("kustomize.toolkit.fluxcd.io/v1beta2", "kustomize.toolkit.fluxcd.io/v1"),
-    ("source.toolkit.fluxcd.io/v1beta1", "source.toolkit.fluxcd.io/v1"),
-    ("source.toolkit.fluxcd.io/v1beta2", "source.toolkit.fluxcd.io/v1"),
-];
 
 /// The user's Flux evidently serves what the old ref uses. A version that only the new ref has may be a
 /// mistake, so that one is left to fail.
 #[derive(Default)]
 pub struct Migration {
     pub closed: bool,
-    pub used: BTreeSet<(&'static str, &'static str)>,
+    pub used: BTreeSet<(String, String)>,
 }
 
 impl Migration {
     pub fn apply(&mut self, files: &mut Files) {
-        for (_, content) in
-            files.iter_mut().filter(|(path, _)| path.ends_with(".yaml") || path.ends_with(".yml"))
-        {
-            for (old, new) in REMOVED {
-                let Some(text) = std::str::from_utf8(&content.0).ok().filter(|text| text.contains(old))
-                else {
-                    continue;
-                };
-                if !self.closed || self.used.contains(&(old, new)) {
-                    content.0 = text.replace(old, new).into_bytes();
-                    self.used.insert((old, new));
+        let is_yaml = |path: &str| path.ends_with(".yaml") || path.ends_with(".yml");
+        for api in removed_apis::all().filter(|api| api.exception.is_empty()) {
+            let change = (api.removed, api.served);
+            if self.closed && !self.used.contains(&change) {
+                continue;
+            }
+            for (_, content) in files.iter_mut().filter(|(path, _)| is_yaml(path)) {
+                if let Some(text) = str::from_utf8(&content.0).ok().filter(|text| text.contains(&change.0)) {
+                    content.0 = text.replace(&change.0, &change.1).into_bytes();
+                    self.used.insert(change.clone());
                 }
             }
         }

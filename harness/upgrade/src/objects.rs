@@ -31,7 +31,7 @@ pub fn namespace(name: &str) -> Value {
 
 /// The documents of a file that is YAML, and none of any other.
 pub fn documents(content: &Content) -> Vec<Value> {
-    upgauge_model::yaml::documents(&String::from_utf8_lossy(&content.0)).unwrap_or_default()
+    upgauge_model::yaml::written("".as_ref(), &content.0).unwrap_or_default()
 }
 
 pub fn stream(objects: &[Value]) -> String {

@@ -4,14 +4,17 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use upgauge_kube::flux::REQUEUE_DEPENDENCY;
+use upgauge_model::missing::{Missing, What};
 use upgauge_model::plan::{Artifact, Files, FluxSetup, Serve};
 
-use crate::chart::{self, Loader};
+use crate::chart;
+use crate::context::Context;
 use crate::draft::{Draft, Ref};
+use crate::error::Error;
 use crate::kinds::Providers;
-use crate::missing::{Missing, What};
+use crate::loader::Loader;
 use crate::repository::{Snapshot, Tree};
-use crate::{Context, Error, objects, stubs};
+use crate::{objects, stubs};
 
 /// The release's name, which is the same whatever the chart is called on either side.
 const RELEASE: &str = "app";
@@ -62,8 +65,9 @@ fn load(
     is_old: bool,
 ) -> Result<(Files, Vec<Missing>), Error> {
     let tree = context.repository.tree(snapshot)?;
-    let mut loader = Loader { folder: &|dir| tree.folder(dir), copies: &context.copies, missing: Vec::new() };
-    let files = loader.load(dir)?;
+    let mut loader =
+        Loader { folder: &|dir| tree.folder(dir), remotes: &context.remotes, missing: Vec::new() };
+    let files = loader.load(dir).map_err(|error| error.at(&snapshot.name))?;
     let files =
         files.ok_or_else(|| Error::Input(format!("--chart: {} has no {dir}/Chart.yaml", snapshot.name)))?;
     let mut missing = loader.missing;

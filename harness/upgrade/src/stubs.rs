@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use upgauge_kube::object::text;
+use upgauge_model::yaml;
 
-use crate::{Error, objects};
+use crate::error::Error;
+use crate::objects;
 
 /// The Secret whose entries are variables for every `postBuild` that lacks them.
 pub const VARIABLES: &str = "upgauge-variables";
@@ -17,55 +19,23 @@ pub struct Stubs {
     pub variables: BTreeMap<String, String>,
 }
 
-/// The documents of a file that a person wrote, each of which must be a map.
+fn read(path: &Path) -> Result<Vec<u8>, Error> {
+    std::fs::read(path).map_err(|error| Error::Input(format!("{}: {error}", path.display())))
+}
+
+/// The documents of a file of Helm values.
 pub fn read_maps(path: &Path) -> Result<Vec<Value>, Error> {
-    let refuse = |why: String| Error::Input(format!("{}: {why}", path.display()));
-    let bytes = std::fs::read(path).map_err(|error| refuse(error.to_string()))?;
-    // The usual report of a problem quotes its line, which here may hold a secret.
-    let documents = upgauge_model::yaml::written(path, &bytes).map_err(|problems| {
-        let lines = problems.iter().map(|it| format!("{}:{}:{}: {}", it.file, it.line, it.column, it.cause));
-        Error::Input(lines.collect::<Vec<_>>().join("\n"))
-    })?;
-    match documents.iter().position(|document| !document.is_object()) {
-        Some(index) => Err(refuse(format!("document {} is not a map", index + 1))),
-        None => Ok(documents),
-    }
+    Ok(yaml::maps(path, &read(path)?)?)
 }
 
 impl Stubs {
     pub fn read(paths: &[PathBuf]) -> Result<Self, Error> {
-        let mut stubs = Self::default();
+        let mut objects = Vec::new();
         for path in paths {
-            for (index, mut object) in read_maps(path)?.into_iter().enumerate() {
-                if let Some(field) =
-                    ["/apiVersion", "/kind", "/metadata/name"].iter().find(|it| text(&object, it).is_empty())
-                {
-                    let field = field[1..].replace('/', ".");
-                    return Err(Error::Input(format!(
-                        "{}: document {} has no `{field}`",
-                        path.display(),
-                        index + 1
-                    )));
-                }
-                // Someone who replaces `stub` by a port or by `true` means text.
-                let field = if object["kind"] == "ConfigMap" { "data" } else { "stringData" };
-                for value in object
-                    .get_mut(field)
-                    .and_then(Value::as_object_mut)
-                    .into_iter()
-                    .flat_map(|it| it.values_mut())
-                {
-                    if !value.is_string() {
-                        *value = if value.is_null() { String::new() } else { value.to_string() }.into();
-                    }
-                }
-                if object["metadata"]["name"] == VARIABLES {
-                    stubs.variables.extend(objects::entries(&object));
-                }
-                stubs.objects.push(object);
-            }
+            objects.extend(yaml::objects(path, &read(path)?)?);
         }
-        Ok(stubs)
+        let variables = objects.iter().filter(|it| it["metadata"]["name"] == VARIABLES);
+        Ok(Self { variables: variables.flat_map(objects::entries).collect(), objects })
     }
 
     /// The objects after their namespaces, with CRDs first.

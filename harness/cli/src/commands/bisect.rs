@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use upgauge_model::plan::RunPlan;
 use upgauge_model::result::{Exit, Verdict};
 use upgauge_report::format::plain;
+use upgauge_upgrade::repository::Repository;
 
 use super::check::judge;
 use crate::failure::Failure;
@@ -59,7 +60,7 @@ pub async fn run(arguments: &Arguments) -> Result<Exit, Failure> {
         None => arguments.versions.clone(),
         Some(range) => {
             search.tried.insert(0, Some(Verdict::Pass));
-            commits(&arguments.repo, range).await?
+            commits(&arguments.repo, range)?
         }
     };
     let out = run::out_dir(arguments.out.as_deref())?;
@@ -125,26 +126,11 @@ async fn try_one(arguments: &Arguments, candidate: &str, out: &Path) -> Result<O
 }
 
 /// GOOD, and then what follows it, oldest first.
-async fn commits(repo: &Path, range: &str) -> Result<Vec<String>, Failure> {
-    let refuse = |why: &str| Failure::input(format!("--commits {range}: {}", why.trim()));
+fn commits(repo: &Path, range: &str) -> Result<Vec<String>, Failure> {
+    let refuse = |why: &str| Failure::input(plain(&format!("--commits {range}: {why}")));
     let (good, _) = range.split_once("..").ok_or_else(|| refuse("expected GOOD..BAD"))?;
-    let mut git = tokio::process::Command::new("git");
-    git.arg("-C").arg(repo).args([
-        "rev-list",
-        "--first-parent",
-        "--reverse",
-        "--end-of-options",
-        range,
-        "--",
-    ]);
-    let output = git.output().await.map_err(Failure::io("run git"))?;
-    if !output.status.success() {
-        return Err(refuse(&String::from_utf8_lossy(&output.stderr)));
-    }
-    Ok(std::iter::once(good)
-        .chain(String::from_utf8_lossy(&output.stdout).lines())
-        .map(str::to_owned)
-        .collect())
+    let later = Repository::open(repo)?.commits(range).map_err(|error| refuse(&error.to_string()))?;
+    Ok([vec![good.to_owned()], later].concat())
 }
 
 /// A binary search that steps around the candidates that decide nothing.

@@ -53,10 +53,10 @@ pub async fn run(arguments: &Arguments) -> Result<Exit, Failure> {
     }
     let out = run::out_dir(arguments.out.as_deref())?;
     let flags = flags(arguments, &stored.flags, &before.components, &out);
-    let exit = match stored.recipe {
+    let exit = match &stored.recipe {
         Recipe::Command(words) => {
-            console::note(&format!("running: upgauge {}", command(&words)));
-            crate::run_words(&[words, flags].concat()).await?
+            console::note(&format!("running: upgauge {}", command(words)));
+            crate::run_words(&[words.clone(), flags].concat()).await?
         }
         Recipe::Plan(plan) => {
             if [&plan.spec.scenario, &plan.spec.case]
@@ -75,14 +75,20 @@ pub async fn run(arguments: &Arguments) -> Result<Exit, Failure> {
             };
             // The flags of the environment are added again to the command that the case first had.
             let command = before.command[..before.command.len().saturating_sub(stored.flags.len())].to_vec();
-            run::execute(vec![Case { plan: *plan, command, inputs: Inputs::Plan }], (1, 1), &parsed.execution)
-                .await?
+            run::execute(
+                vec![Case { plan: (**plan).clone(), command, inputs: Inputs::Plan }],
+                (1, 1),
+                &parsed.execution,
+            )
+            .await?
         }
     };
-    if let (Ok(after), false) =
-        (judge(&out.join(&before.scenario).join(&before.case)), exit == Exit::Interrupted)
-    {
+    let case_dir = out.join(&before.scenario).join(&before.case);
+    if let (Ok(after), false) = (judge(&case_dir), exit == Exit::Interrupted) {
         conclusion(&before, &after).iter().for_each(|line| console::print(&plain(line)));
+        for input in stored.changed_in(&read_json(&case_dir.join(inputs::FILE))?) {
+            console::print(&plain(&format!("  an input differs from the first run's: {input}")));
+        }
     }
     Ok(exit)
 }

@@ -117,7 +117,8 @@ pub async fn run(mut arguments: Arguments) -> Result<Exit, Failure> {
     let words = arguments.words(&request, [&upgrade.from, &upgrade.to]);
     let command = [vec!["upgauge".to_owned()], words.clone()].concat();
     let case_dir = out.join(&upgrade.plan.spec.scenario).join(&upgrade.plan.spec.case);
-    let case = Case { plan: upgrade.plan, command, inputs: Inputs::Command(words) };
+    let digests = upgauge_upgrade::fingerprint::of_inputs(&request, [&upgrade.from, &upgrade.to])?;
+    let case = Case { plan: upgrade.plan, command, inputs: Inputs::Command { words, digests } };
     let exit = run::execute(vec![case], (1, 1), &arguments.execution).await?;
     match found_missing(&case_dir) {
         missing if missing.is_empty() || exit == Exit::Interrupted => Ok(exit),

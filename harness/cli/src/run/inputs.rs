@@ -1,9 +1,12 @@
 //! `inputs.json`: what `upgauge repro` needs to run a case again from its folder alone.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU32;
+use std::path::Path;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use ring::pbkdf2;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use upgauge_kube::object::Key;
@@ -15,13 +18,16 @@ use super::Case;
 pub const FILE: &str = "inputs.json";
 pub const FORMAT: u32 = 1;
 
+/// Of PBKDF2. An input may be known but for a password in it, so each guess at one must cost this many hashes.
+const ROUNDS: NonZeroU32 = NonZeroU32::new(600_000).unwrap();
+
 /// What of a case may be stored.
 pub enum Inputs {
-    /// The plan itself, without the values of its Secrets.
+    /// The plan itself, without the values of its Secrets, unless it serves a user's repository.
     Plan,
     /// Only these words, which follow `upgauge` and plan the case again. It is for a user's repository,
-    /// whose contents may hold secrets anywhere.
-    Command(Vec<String>),
+    /// whose contents may hold secrets anywhere. `digests` has one for each input that no commit pins.
+    Command { words: Vec<String>, digests: BTreeMap<String, String> },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -33,6 +39,9 @@ pub struct Stored {
     pub recipe: Recipe,
     /// The Secrets whose values are placeholders.
     pub withheld: BTreeSet<String>,
+    /// A slow digest of each input that the command reads afresh.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub digests: BTreeMap<String, String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,16 +54,47 @@ pub enum Recipe {
 impl Stored {
     pub fn new(case: &Case, flags: Vec<String>) -> Self {
         let mut withholder = Withholder::default();
-        let recipe = match &case.inputs {
-            Inputs::Command(words) => Recipe::Command(words.clone()),
-            Inputs::Plan => {
+        let command = |words: &[String], digests: &BTreeMap<String, String>| {
+            let digests = digests.iter().map(|(name, digest)| (name.clone(), slow_digest(name, digest)));
+            (Recipe::Command(words.to_vec()), digests.collect())
+        };
+        let (recipe, digests) = match (&case.inputs, saved_upgrade(case)) {
+            (Inputs::Command { words, digests }, _) => command(words, digests),
+            (Inputs::Plan, Some((words, digests))) => command(&words, &digests),
+            (Inputs::Plan, None) => {
                 let mut plan = case.plan.clone();
                 plan.steps.iter_mut().for_each(|step| withholder.action(&mut step.action));
-                Recipe::Plan(Box::new(plan))
+                (Recipe::Plan(Box::new(plan)), BTreeMap::new())
             }
         };
-        Self { format: FORMAT, flags, recipe, withheld: withholder.secrets }
+        Self { format: FORMAT, flags, recipe, withheld: withholder.secrets, digests }
     }
+
+    /// The inputs that a later run of the same command found changed.
+    pub fn changed_in<'a>(&'a self, later: &'a Self) -> impl Iterator<Item = &'a String> {
+        self.digests
+            .iter()
+            .filter(|(name, digest)| later.digests.get(*name) != Some(digest))
+            .map(|(name, _)| name)
+    }
+}
+
+/// The salt is the input's name, with its absolute path, so that a repeat comes to the same digest.
+fn slow_digest(name: &str, digest: &str) -> String {
+    let mut derived = [0; 12];
+    pbkdf2::derive(pbkdf2::PBKDF2_HMAC_SHA256, ROUNDS, name.as_bytes(), digest.as_bytes(), &mut derived);
+    BASE64_STANDARD.encode(derived)
+}
+
+/// A saved upgrade holds a repository, with values and variables. Secrets can be anywhere in those, and with
+/// placeholders for all of them it would be another upgrade. So it is stored as the command that runs it.
+fn saved_upgrade(case: &Case) -> Option<(Vec<String>, BTreeMap<String, String>)> {
+    case.plan.steps.iter().find(|step| matches!(step.action, Action::Guard(_) | Action::Serve(_)))?;
+    let [_, run, file, rest @ ..] = case.command.as_slice() else { return None };
+    let file = Path::new(file).canonicalize().ok().filter(|it| it.is_file())?.display().to_string();
+    let plan = serde_json::to_string(&case.plan).unwrap_or_default();
+    let digests = [(format!("what {file} says or names"), plan)].into();
+    Some(([&[run.clone(), file], rest].concat(), digests))
 }
 
 /// Equal values get equal placeholders, so a Secret changes in the repeat exactly when it did in the run.

@@ -7,9 +7,13 @@ use std::io::BufRead;
 pub use self::event::{
     AuditWrite, ChartCrd, Ending, Entry, Event, Header, LogLine, Reconciles, Scrape, Source,
 };
+use crate::Seconds;
 
 pub const FILE: &str = "recording.jsonl";
 pub const FORMAT: u32 = 1;
+
+/// An observer that was already writing may add its entry this long after the end.
+const STRAGGLERS: Seconds = 1.0;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Recording {
@@ -28,6 +32,16 @@ pub enum Error {
     NoHeader,
     #[error("line 1: the format is {0}, and this upgauge reads up to {FORMAT}; use a newer upgauge")]
     Newer(u64),
+    #[error("line 1: no upgauge writes format 0")]
+    FormatZero,
+    #[error("line 1: the time scale is {0}, and must be above 0")]
+    TimeScale(f64),
+    #[error("line {line}: another run starts here, and a recording holds only one")]
+    SecondHeader { line: usize },
+    #[error("line {line}: the run has ended before this entry")]
+    AfterEnd { line: usize },
+    #[error("line {line}: time runs backwards")]
+    Backwards { line: usize },
 }
 
 impl Recording {
@@ -50,10 +64,35 @@ impl Recording {
                 Err(source) => return Err(Error::Entry { line, source }),
             }
         }
-        match (!entries.is_empty()).then(|| entries.remove(0).event) {
-            Some(Event::Header(header)) => Ok(Self { header: *header, entries }),
-            _ => Err(Error::NoHeader),
+        let Some(Event::Header(header)) = (!entries.is_empty()).then(|| entries.remove(0).event) else {
+            return Err(Error::NoHeader);
+        };
+        Self { header: *header, entries }.of_one_run()
+    }
+
+    /// Refuses what no single run can have written, since the checks would judge only a part of it.
+    fn of_one_run(self) -> Result<Self, Error> {
+        let Header { format, spec, .. } = &self.header;
+        if *format == 0 {
+            return Err(Error::FormatZero);
         }
+        // The scale bears only on checks. JSON has no number that is not finite.
+        if spec.time_scale <= 0.0 && !spec.checks.is_empty() {
+            return Err(Error::TimeScale(spec.time_scale));
+        }
+        let (mut last, mut end) = (0.0, None);
+        for (Entry { t, event }, line) in self.entries.iter().zip(2..) {
+            match (event, end) {
+                (Event::Header(_), _) => return Err(Error::SecondHeader { line }),
+                (Event::End(_), Some(_)) => return Err(Error::AfterEnd { line }),
+                (_, Some(end)) if *t > end + STRAGGLERS => return Err(Error::AfterEnd { line }),
+                _ if *t < last => return Err(Error::Backwards { line }),
+                (Event::End(_), None) => end = Some(*t),
+                _ => {}
+            }
+            last = *t;
+        }
+        Ok(self)
     }
 }
 

@@ -1,7 +1,8 @@
 //! Kubernetes objects and charts as a case gets them: checked, and with Flux's own times scaled.
 
 use serde_json::Value;
-use upgauge_kube::flux::{HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP};
+use upgauge_kube::flux::{HELM_GROUP, KUSTOMIZE_GROUP};
+use upgauge_kube::removed_apis;
 use upgauge_kube::selector::Selector;
 use upgauge_kube::time_scale::{self, Role};
 
@@ -11,15 +12,6 @@ use super::{files, placeholder, scalar, time};
 use crate::plan::{Artifact, Content};
 use crate::problem::{Location, Read};
 use crate::yaml::{self, Node};
-
-/// Each group, the versions that Flux 2.8 no longer serves, and the one that it does.
-const REMOVED: [(&str, &[&str], &str); 5] = [
-    (HELM_GROUP, &["v2alpha1", "v2beta1", "v2beta2"], "v2"),
-    (KUSTOMIZE_GROUP, &["v1alpha1", "v1beta1", "v1beta2"], "v1"),
-    (SOURCE_GROUP, &["v1alpha1", "v1beta1", "v1beta2"], "v1"),
-    ("image.toolkit.fluxcd.io", &["v1alpha1", "v1alpha2", "v1beta1"], "v1"),
-    ("notification.toolkit.fluxcd.io", &["v1alpha1", "v1beta1"], "v1beta3 (v1 for a Receiver)"),
-];
 
 /// The objects of a file, of the YAML files below a folder, or written in place.
 pub fn objects(r: &Reader, node: &Node) -> Read<Vec<Value>> {
@@ -60,10 +52,9 @@ fn object(r: &Reader, node: &Node) -> Read<Vec<Value>> {
 /// Any YAML document, which is scaled if it is a HelmRelease or a Kustomization.
 fn document(r: &Reader, node: &Node) -> Read<Value> {
     let text = |key| node.get(key).and_then(Node::text).unwrap_or_default();
-    let (group, version) = text("apiVersion").split_once('/').unwrap_or_default();
-    let removed = REMOVED.iter().find(|(name, versions, _)| *name == group && versions.contains(&version));
-    if let (Some((_, _, served)), Some(at)) = (removed, node.get("apiVersion")) {
-        let cause = format!("Flux no longer serves {group}/{version}; use {group}/{served}");
+    let (group, _) = text("apiVersion").split_once('/').unwrap_or_default();
+    if let (Some(api), Some(at)) = (removed_apis::find(text("apiVersion")), node.get("apiVersion")) {
+        let cause = format!("Flux no longer serves {}; use {}{}", api.removed, api.served, api.exception);
         r.refuse(at, cause, "`flux migrate` rewrites manifests");
     }
     // Every whole release has an interval. One without is a kustomize patch, which must not gain a timeout.
@@ -124,10 +115,8 @@ pub fn artifact(fields: &Fields, path: Read<&Node>) -> Read<Artifact> {
     let Some(content) = files.get_mut("Chart.yaml") else {
         return Err(r.refuse(path, format!("`{folder}` has no Chart.yaml"), ""));
     };
-    let chart = files::document(r, &path.place, &files::below(&folder, "Chart.yaml"))?;
-    r.map(&chart)?;
+    let mut chart = yaml::chart_metadata(&r.workspace.log, files::below(&folder, "Chart.yaml"), &content.0)?;
     if let Some(version) = version {
-        let mut chart = chart.to_json()?;
         chart["version"] = version.clone().into();
         chart["appVersion"] = version.into();
         *content = Content(yaml::to_string(&chart).into_bytes());

@@ -101,7 +101,27 @@ impl Node {
         self.text().map_or_else(|| Ok(self.to_json()?.to_string()), |text| Ok(text.to_owned()))
     }
 
+    /// As kubectl reads it, except that `1.10` stays text: as a number it would be 1.1.
     pub fn to_json(&self) -> Read<Value> {
+        self.json(|text| number(text).filter(|number| !number.is_f64() || !has_trailing_zero(text)))
+    }
+
+    pub(super) fn to_helm_json(&self) -> Read<Value> {
+        self.json(number)
+    }
+
+    /// Go's readers take `on:` for the key `true`, and `0x10:` for `16`.
+    pub(super) fn to_helm_key(&self) -> Self {
+        let Kind::Scalar(text, Style::Plain) = &self.kind else { return self.clone() };
+        let read = boolean(text).map(Value::from).or_else(|| number(text));
+        read.map_or_else(|| self.clone(), |value| Self::scalar(&self.place, &self::text(&value), Style::Text))
+    }
+
+    pub(super) fn is_merge(&self) -> bool {
+        matches!(&self.kind, Kind::Scalar(text, Style::Plain) if &**text == "<<")
+    }
+
+    fn json(&self, number: fn(&str) -> Option<Value>) -> Read<Value> {
         Ok(match &self.kind {
             _ if self.is_null() => Value::Null,
             Kind::Scalar(text, Style::Plain | Style::Scaled { plain: true }) => boolean(text)
@@ -109,12 +129,23 @@ impl Node {
                 .or_else(|| number(text))
                 .unwrap_or_else(|| Value::from(&**text)),
             Kind::Scalar(text, _) => Value::from(&**text),
-            Kind::List(items) => items.iter().map(Node::to_json).collect::<Read<_>>()?,
-            Kind::Map(entries) => {
-                entries.iter().map(|(key, value)| Ok((key.key(), value.to_json()?))).collect::<Read<_>>()?
-            }
+            Kind::List(items) => items.iter().map(|item| item.json(number)).collect::<Read<_>>()?,
+            Kind::Map(entries) => entries
+                .iter()
+                .map(|(key, value)| Ok((key.key(), value.json(number)?)))
+                .collect::<Read<_>>()?,
             Kind::Refused(refused) => return Err(*refused),
         })
+    }
+}
+
+/// Where Helm wants text it takes a number too, so that `version: 1.10` is 1.1.
+pub fn text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Number(number) if number.is_f64() => (number.as_f64().unwrap_or_default() as f32).to_string(),
+        Value::Number(_) | Value::Bool(_) => value.to_string(),
+        _ => String::new(),
     }
 }
 
@@ -127,13 +158,13 @@ pub fn boolean(text: &str) -> Option<bool> {
     }
 }
 
-/// As kubectl reads numbers, `0644` included, except that `1.10` stays text: as a number it would be 1.1.
-fn number(text: &str) -> Option<Value> {
+/// As kubectl and Helm read numbers, `0644` included.
+pub fn number(text: &str) -> Option<Value> {
     let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
     if !unsigned.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
         return None;
     }
-    let digits = unsigned.replace('_', "");
+    let digits = unsigned.replace('_', "").to_ascii_lowercase();
     let sign = if text.starts_with('-') { -1 } else { 1 };
     let integer =
         [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8), ("", 10)].iter().find_map(|(prefix, radix)| {
@@ -143,9 +174,11 @@ fn number(text: &str) -> Option<Value> {
     if let Some(integer) = integer {
         return Some((sign * integer).into());
     }
-    let padded = digits.split_once('.').is_some_and(|(_, fraction)| {
+    serde_json::Number::from_f64(sign as f64 * digits.parse::<f64>().ok()?).map(Value::Number)
+}
+
+fn has_trailing_zero(text: &str) -> bool {
+    text.split_once('.').is_some_and(|(_, fraction)| {
         fraction.len() > 1 && fraction.ends_with('0') && fraction.bytes().all(|byte| byte.is_ascii_digit())
-    });
-    let float: f64 = digits.parse().ok().filter(|_| !padded)?;
-    serde_json::Number::from_f64(sign as f64 * float).map(Value::Number)
+    })
 }

@@ -1,35 +1,80 @@
 //! Builds [`Node`]s from the parser's events, within limits that a hostile file cannot get around.
+//!
+//! The parser is a port of libyaml, as Go's is. One that keeps to YAML 1.2 refuses files that Helm reads, such as
+//! those with a bracket or the rest of a quotation further left than its key.
 
 use std::collections::{HashMap, HashSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use saphyr_parser::{Event, Parser, ScalarStyle, ScanError, StrInput, Tag};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use libyaml_safer::{EventData as Event, Parser, ScalarStyle};
 
-use super::{Kind, Node, Style};
-use crate::problem::{Log, Place, Read, Refused};
+use super::{Kind, Node, Style, mistakes};
+use crate::problem::{Log, Place, Read};
 
 pub const DEEPEST: usize = 100;
 /// Keys and values in one file, with each alias counted as all that it stands for.
 const MOST_VALUES: usize = 200_000;
 const MOST_TEXT: usize = 16 << 20;
-/// The scanner reads all of a `[…]` before it gives the first event, too late for the other limits.
-const MOST_PUNCTUATION: usize = 200_000;
+const CORE_TAG: &str = "tag:yaml.org,2002:";
+const TAG_HINT: &str = "quote a value that starts with `!`";
 
-/// The documents that are not empty.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    /// upgauge's own files, in which whatever looks like a mistake is refused.
+    Scenario,
+    /// Of keys that are written or merged twice, the last counts. Only what aliases add is limited in size.
+    Helm,
+    /// Like Helm's, but a key that is written twice is refused: a lost `---` would swallow an object.
+    Stubs,
+}
+
+/// The documents of one of upgauge's own files that are not empty.
 pub fn parse(log: &Log, start: &Place) -> Read<Vec<Node>> {
-    if start.source.text.bytes().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count() > MOST_PUNCTUATION
-    {
-        let cause = format!("the file has more than {MOST_PUNCTUATION} commas and opening brackets");
+    if start.source.text.bytes().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count() > MOST_VALUES {
+        let cause = format!("the file has more than {MOST_VALUES} commas and opening brackets");
         return Err(log.refuse(start, cause, ""));
     }
-    let events = Parser::new_from_str(&start.source.text);
-    let mut builder = Builder { log, start, events, anchors: HashMap::new(), total: Size::default() };
+    parse_each(log, start, Dialect::Scenario, |document| document)
+}
+
+/// Converts each document as soon as it is read, so that a long stream is never one tree.
+pub fn parse_each<T>(
+    log: &Log,
+    start: &Place,
+    dialect: Dialect,
+    convert: impl Fn(Node) -> T,
+) -> Read<Vec<T>> {
+    // Editors leave tabs on empty lines and before comments, where libyaml takes them for indentation.
+    let stray = |line: &str| match line.trim_start_matches([' ', '\t']) {
+        "" => line.contains('\t'),
+        rest => rest.starts_with('#') && line.starts_with('\t'),
+    };
+    let lines = start.source.text.lines();
+    let text: String = lines
+        .flat_map(|line| [if dialect == Dialect::Scenario && stray(line) { "" } else { line }, "\n"])
+        .collect();
+    let mut events = Parser::new();
+    events.set_input(text.as_bytes());
+    let free = if dialect == Dialect::Scenario { 0 } else { 2 * text.len() };
+    let most = Size { values: MOST_VALUES + free, text: MOST_TEXT + free };
+    let mut builder = Builder {
+        log,
+        last: start.clone(),
+        dialect,
+        events,
+        anchors: HashMap::new(),
+        total: Size::default(),
+        most,
+    };
     let mut documents = Vec::new();
     loop {
         match builder.next()? {
-            (Event::StreamEnd, _) => return Ok(documents),
-            (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
-            (event, place) => {
-                documents.extend(Some(builder.node(event, place, 0)?.0).filter(|n| !n.is_null()))
+            Event::StreamEnd => return Ok(documents),
+            Event::StreamStart { .. } | Event::DocumentStart { .. } | Event::DocumentEnd { .. } => {}
+            event => {
+                documents.extend(Some(builder.node(event, 0)?.0).filter(|it| !it.is_null()).map(&convert))
             }
         }
     }
@@ -43,179 +88,147 @@ struct Size {
 
 struct Builder<'a> {
     log: &'a Log,
-    start: &'a Place,
-    events: Parser<'a, StrInput<'a>>,
+    /// Where the last event starts.
+    last: Place,
+    dialect: Dialect,
+    events: Parser<&'a [u8]>,
     /// Each with its size and its height.
-    anchors: HashMap<usize, (Node, Size, usize)>,
+    anchors: HashMap<String, (Node, Size, usize)>,
     total: Size,
+    most: Size,
 }
 
-impl<'a> Builder<'a> {
-    fn next(&mut self) -> Read<(Event<'a>, Place)> {
-        match self.events.next_event() {
-            Some(Ok((event, span))) => {
-                Ok((event, self.start.moved_to(span.start.line(), span.start.col() + 1)))
-            }
-            Some(Err(error)) => Err(self.explain(&error)),
-            None => Ok((Event::StreamEnd, self.start.clone())),
-        }
+impl Builder<'_> {
+    fn next(&mut self) -> Read<Event> {
+        // The parser panics at a tag that a comma follows, as in `[!a, b]`.
+        let event = catch_unwind(AssertUnwindSafe(|| self.events.parse()))
+            .map_err(|_| self.log.refuse(&self.last, "not valid YAML: a tag has no value", TAG_HINT))?
+            .map_err(|error| mistakes::explain(self.log, &self.last, &error))?;
+        (self.last.line, self.last.column) =
+            (event.start_mark.line as usize + 1, event.start_mark.column as usize + 1);
+        Ok(event.data)
     }
 
     /// The node that starts with this event, and its height.
-    fn node(&mut self, event: Event<'a>, place: Place, depth: usize) -> Read<(Node, usize)> {
-        let before = self.total;
-        self.grow(&place, Size { values: 1, text: 0 }, depth)?;
-        let (kind, anchor, height) = match event {
-            Event::Scalar(text, style, anchor, tag) => {
-                self.grow(&place, Size { values: 0, text: text.len() }, depth)?;
-                let style = match self.tag(&place, tag.as_deref()) {
-                    Some("int" | "float" | "bool" | "null") => Style::Plain,
+    fn node(&mut self, event: Event, depth: usize) -> Read<(Node, usize)> {
+        let (place, before) = (self.last.clone(), self.total);
+        self.grow(Size { values: 1, text: 0 }, depth)?;
+        let (kind, anchor, tag, height) = match event {
+            Event::Scalar { mut value, style, anchor, tag, .. } => {
+                self.grow(Size { values: 0, text: value.len() }, depth)?;
+                let style = match tag.as_deref().map(|tag| tag.strip_prefix(CORE_TAG)) {
+                    Some(Some("int" | "float" | "bool" | "null" | "merge")) => Style::Plain,
+                    Some(Some("binary")) if self.dialect != Dialect::Scenario => {
+                        let bytes = BASE64_STANDARD.decode(value.replace([' ', '\n'], ""));
+                        let bytes = bytes.map_err(|_| self.log.refuse(&place, "this is not base64", ""))?;
+                        value = String::from_utf8_lossy(&bytes).into_owned();
+                        Style::Text
+                    }
                     None if style == ScalarStyle::Plain => Style::Plain,
                     _ => Style::Text,
                 };
-                (Kind::Scalar(text.as_ref().into(), style), anchor, 0)
+                (Kind::Scalar(value.into(), style), anchor, tag, 0)
             }
-            Event::SequenceStart(anchor, tag) => {
-                self.tag(&place, tag.as_deref());
+            Event::SequenceStart { anchor, tag, .. } => {
                 let (items, height) = self.children(depth)?;
-                (Kind::List(items.into()), anchor, height)
+                (Kind::List(items.into()), anchor, tag, height)
             }
-            Event::MappingStart(anchor, tag) => {
-                self.tag(&place, tag.as_deref());
+            Event::MappingStart { anchor, tag, .. } => {
                 let (items, height) = self.children(depth)?;
-                (self.map(&items), anchor, height)
+                (self.map(&items), anchor, tag, height)
             }
-            Event::Alias(anchor) => {
+            Event::Alias { anchor } => {
                 let Some((node, size, height)) = self.anchors.get(&anchor).cloned() else {
-                    return Err(self.log.refuse(&place, "this alias stands inside its own anchor", ""));
+                    let cause = "this alias has no anchor, or stands inside its own anchor";
+                    return Err(self.log.refuse(&place, cause, "quote a value that starts with `*`"));
                 };
-                self.grow(&place, size, depth + height)?;
+                self.grow(size, depth + height)?;
                 return Ok((node, height));
             }
             _ => return Err(self.log.refuse(&place, "not valid YAML: a value is missing", "")),
         };
-        let node = Node { place, kind };
-        if anchor != 0 {
-            let size =
-                Size { values: self.total.values - before.values, text: self.total.text - before.text };
-            self.anchors.insert(anchor, (node.clone(), size, height));
+        if self.dialect != Dialect::Helm && tag.is_some_and(|tag| !tag.starts_with(CORE_TAG)) {
+            self.log.refuse(&place, "unknown tag", TAG_HINT);
         }
+        let node = Node { place, kind };
+        let size = Size { values: self.total.values - before.values, text: self.total.text - before.text };
+        self.anchors.extend(anchor.map(|anchor| (anchor, (node.clone(), size, height))));
         Ok((node, height))
     }
 
     fn children(&mut self, depth: usize) -> Read<(Vec<Node>, usize)> {
         let (mut children, mut height) = (Vec::new(), 0);
         loop {
-            let (event, place) = self.next()?;
+            let event = self.next()?;
             if matches!(event, Event::SequenceEnd | Event::MappingEnd) {
                 return Ok((children, height));
             }
-            let (child, below) = self.node(event, place, depth + 1)?;
+            let (child, below) = self.node(event, depth + 1)?;
             children.push(child);
             height = height.max(below + 1);
         }
     }
 
     fn map(&self, keys_and_values: &[Node]) -> Kind {
-        let (mut entries, mut merged, mut lines) = (Vec::new(), Vec::new(), HashMap::new());
-        for [key, value] in keys_and_values.as_chunks().0 {
-            let Kind::Scalar(name, style) = &key.kind else {
+        let own = self.dialect == Dialect::Scenario;
+        let mut pairs: Vec<&[Node; 2]> = keys_and_values.as_chunks().0.iter().collect();
+        let mut lines = HashMap::new();
+        for [key, _] in pairs.iter().filter(|[key, _]| !key.is_merge()) {
+            let Some(name) = key.text() else {
                 let hint = "quote a value that starts with `{{`; only charts are templates";
                 return Kind::Refused(self.log.refuse(&key.place, "a key must be text", hint));
             };
-            if &**name == "<<" && *style == Style::Plain {
-                merged.extend(value.one_or_more());
+            if self.dialect == Dialect::Helm {
+                continue;
             } else if name.starts_with('\u{a0}') {
                 self.log.refuse(
                     &key.place,
                     "a no-break space indents this line",
                     "indent with ordinary spaces",
                 );
-            } else if let Some(first) = lines.insert(&**name, key.place.line) {
-                self.log.refuse(
-                    &key.place,
-                    format!("duplicate key `{name}`"),
-                    format!("it is also on line {first}"),
-                );
-            } else {
-                entries.push((key.clone(), value.clone()));
+            } else if let Some(first) = lines.insert(name, key.place.line) {
+                let cause = if own { format!("duplicate key `{name}`") } else { "duplicate key".to_owned() };
+                self.log.refuse(&key.place, cause, format!("it is also on line {first}"));
             }
         }
-        let mut taken: HashSet<&str> = lines.into_keys().collect();
-        for other in merged {
-            if !other.is_map() {
-                self.log.refuse(&other.place, "`<<` merges only maps", "");
+        // From here on, the first of two entries counts.
+        match own {
+            true => pairs.sort_by_key(|[key, _]| key.is_merge()),
+            false => pairs.reverse(),
+        }
+        let mut entries = Vec::new();
+        for [key, value] in pairs {
+            if !key.is_merge() {
+                entries.push((if own { key.clone() } else { key.to_helm_key() }, value.clone()));
+                continue;
             }
-            entries.extend(other.entries().iter().filter(|(key, _)| taken.insert(key.key())).cloned());
+            for other in value.one_or_more() {
+                if !other.is_map() {
+                    self.log.refuse(&other.place, "`<<` merges only maps", "");
+                }
+                entries.extend_from_slice(other.entries());
+            }
+        }
+        let mut taken = HashSet::new();
+        let first = entries.iter().filter(|(key, _)| taken.insert(key.key()));
+        let mut entries: Vec<(Node, Node)> = first.cloned().collect();
+        if !own {
+            entries.reverse();
         }
         Kind::Map(entries.into())
     }
 
-    fn tag<'t>(&self, place: &Place, tag: Option<&'t Tag>) -> Option<&'t str> {
-        let tag = tag?;
-        if !tag.is_yaml_core_schema() {
-            self.log.refuse(place, format!("unknown tag `{tag}`"), "quote a value that starts with `!`");
-        }
-        Some(&tag.suffix)
-    }
-
-    fn grow(&mut self, place: &Place, by: Size, depth: usize) -> Read<()> {
+    fn grow(&mut self, by: Size, depth: usize) -> Read<()> {
         self.total = Size { values: self.total.values + by.values, text: self.total.text + by.text };
         let cause = if depth > DEEPEST {
             format!("nesting is deeper than {DEEPEST} levels")
-        } else if self.total.values > MOST_VALUES {
-            format!("with its aliases expanded, the file has more than {MOST_VALUES} keys and values")
-        } else if self.total.text > MOST_TEXT {
-            format!("with its aliases expanded, the file has more than {} MiB of text", MOST_TEXT >> 20)
+        } else if self.total.values > self.most.values {
+            format!("with its aliases expanded, the file has more than {} keys and values", self.most.values)
+        } else if self.total.text > self.most.text {
+            format!("with its aliases expanded, the file has more than {} MiB of text", self.most.text >> 20)
         } else {
             return Ok(());
         };
-        Err(self.log.refuse(place, cause, ""))
-    }
-
-    /// The parser's own words for the commonest mistakes do not name them.
-    fn explain(&self, error: &ScanError) -> Refused {
-        let place = self.start.moved_to(error.marker().line(), error.marker().col() + 1);
-        for near in [place.line, place.line + 1] {
-            let near = place.moved_to(near, 1);
-            let mut indent = near.line_text().chars().take_while(|c| matches!(c, ' ' | '\t'));
-            if let Some(at) = indent.position(|c| c == '\t')
-                && (near.line == place.line || error.info().contains("tab"))
-            {
-                let tab = near.moved_to(near.line, at + 1);
-                return self.log.refuse(&tab, "a tab indents this line", "YAML is indented with spaces");
-            }
-        }
-        for near in [place.line, place.line.saturating_sub(1).max(1)] {
-            let near = place.moved_to(near, 1);
-            let line = near.line_text();
-            if line.starts_with("```") {
-                return self.log.refuse(&near, "a Markdown code fence is not YAML", "remove this line");
-            }
-            if let Some((key, _)) = line.split_once(":\u{a0}") {
-                let space = near.moved_to(near.line, key.chars().count() + 2);
-                return self.log.refuse(
-                    &space,
-                    "a no-break space follows the colon",
-                    "use an ordinary space",
-                );
-            }
-        }
-        if error.info().contains("recursion limit") {
-            return self.log.refuse(&place, format!("nesting is deeper than {DEEPEST} levels"), "");
-        }
-        let hint = match place.line_text() {
-            line if line.contains("${") => {
-                "inside {…} or […], quote a value that has a placeholder: \"${name}\""
-            }
-            line if error.info().contains("anchor") && line.contains('*') => {
-                "quote a value that starts with `*`"
-            }
-            _ if error.info().contains("mapping values") => {
-                "check the indentation, and quote a value that holds `: `"
-            }
-            _ => "",
-        };
-        self.log.refuse(&place, format!("not valid YAML: {}", error.info()), hint)
+        Err(self.log.refuse(&self.last, cause, ""))
     }
 }

@@ -3,10 +3,12 @@
 mod cases;
 mod defaults;
 mod formats;
+mod helm_yaml;
 mod input;
 mod language;
 mod project;
 mod properties;
+mod recordings;
 mod refusals;
 mod scaling;
 mod shipped;

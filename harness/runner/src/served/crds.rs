@@ -24,8 +24,8 @@ pub fn shipped(packed: &[u8]) -> io::Result<Vec<Shipped>> {
 }
 
 fn documents(files: &Files, path: &str) -> io::Result<Vec<Value>> {
-    let text = files.get(path).map(|content| String::from_utf8_lossy(&content.0)).unwrap_or_default();
-    yaml::documents(&text).map_err(|error| io::Error::other(format!("{path}: {error}")))
+    let bytes = files.get(path).map(|content| content.0.as_slice()).unwrap_or_default();
+    yaml::written(path.as_ref(), bytes).map_err(io::Error::other)
 }
 
 fn of_chart(files: &Files, depth: usize) -> io::Result<Vec<Shipped>> {
@@ -98,6 +98,6 @@ mod tests {
     #[test]
     fn a_file_that_does_not_parse_is_named() {
         let error = shipped(&pack(&[("crds/a.yaml", b"{")])).unwrap_err();
-        assert!(error.to_string().starts_with("crds/a.yaml: "), "{error}");
+        assert!(error.to_string().starts_with("crds/a.yaml:1:"), "{error}");
     }
 }

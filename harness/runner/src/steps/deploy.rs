@@ -118,7 +118,6 @@ impl CaseRun<'_> {
 
 /// A chart whose version cannot be read is for Helm to refuse.
 fn version(chart: &Files) -> String {
-    let documents =
-        chart.get("Chart.yaml").and_then(|it| yaml::documents(&String::from_utf8_lossy(&it.0)).ok());
-    documents.and_then(|it| Some(it.first()?["version"].as_str()?.to_owned())).unwrap_or("unknown".to_owned())
+    let documents = chart.get("Chart.yaml").and_then(|it| yaml::maps("".as_ref(), &it.0).ok());
+    documents.and_then(|it| Some(yaml::text(it.first()?.get("version")?))).unwrap_or("0.0.0".to_owned())
 }

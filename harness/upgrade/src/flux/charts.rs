@@ -1,31 +1,38 @@
 //! Finds each release's chart in the sources of one ref.
 
+use std::path::Path;
+
 use serde_json::Value;
 use upgauge_kube::object::{Key, items, text};
-use upgauge_model::plan::{Artifact, Files};
+use upgauge_model::archive;
+use upgauge_model::disarm;
+use upgauge_model::plan::{Artifact, Content, Files};
+use upgauge_model::yaml;
 
-use super::sources::{Held, Sources};
-use super::walk::Walk;
-use crate::chart::{self, Loader};
+use super::sources::{SourceContent, Sources};
+use super::tree::KustomizationTree;
+use crate::chart;
+use crate::context::Context;
+use crate::error::Error;
+use crate::loader::Loader;
+use crate::objects;
 use crate::repository::{below, join};
-use crate::{Context, Error, archive, guard, objects};
 
-impl Walk {
+impl KustomizationTree {
     /// Each release's chart. Dependencies are put into the source too, so that Flux has none to fetch.
     pub fn charts(&mut self, context: &mut Context) -> Result<Vec<Artifact>, Error> {
         // Only what is left after `--only` counts as used.
         let generated = self.objects().filter(|it| it["kind"] == "ArtifactGenerator");
         let inputs = generated
             .flat_map(|it| items(it, "/spec/sources").iter().map(|input| objects::referred(it, input)));
-        let own = self
-            .units
-            .iter()
-            .map(|unit| objects::referred(&unit.kustomization, &unit.kustomization["spec"]["sourceRef"]));
+        let own = self.kustomizations.iter().map(|kustomization| {
+            objects::referred(&kustomization.manifest, &kustomization.manifest["spec"]["sourceRef"])
+        });
         self.sources.used = own.chain(inputs).collect();
         let is_release = |it: &&Value| {
             it["kind"] == "HelmRelease"
                 && it["spec"]["suspend"] != true
-                && !guard::targets_another_cluster(it)
+                && !disarm::targets_another_cluster(it)
         };
         let mut charts: Vec<Artifact> = Vec::new();
         for release in self.objects().filter(is_release).cloned().collect::<Vec<_>>() {
@@ -53,15 +60,16 @@ impl Walk {
         self.sources.used.push(key.clone());
         let Some(source) = self.find(context, key).cloned() else { return Ok(None) };
         let (name, wanted) = (text(template, "/chart"), text(template, "/version"));
-        let Some(files) = context.copies.chart(text(&source, "/spec/url"), Some(name), wanted)? else {
+        let Some(files) = context.remotes.chart(text(&source, "/spec/url"), Some(name), wanted)? else {
             self.lack(&source, format!("chart {name} {wanted}").trim_end().to_owned());
             return Ok(None);
         };
         let mut loader =
-            Loader { folder: &|_| Ok(Files::new()), copies: &context.copies, missing: Vec::new() };
+            Loader { folder: &|_| Ok(Files::new()), remotes: &context.remotes, missing: Vec::new() };
         let files = loader.complete(files, name, 0)?;
         self.sources.missing.extend(loader.missing.into_iter().map(|missing| (key.clone(), missing)));
-        if let Held::Charts(charts) = self.sources.held.entry(key.clone()).or_insert(Held::Charts(Vec::new()))
+        if let SourceContent::Charts(charts) =
+            self.sources.content.entry(key.clone()).or_insert(SourceContent::Charts(Vec::new()))
         {
             charts.push(files.clone());
         }
@@ -75,20 +83,22 @@ impl Walk {
         template: &Value,
     ) -> Result<Option<Files>, Error> {
         self.resolve(context, key)?;
-        let Sources { own, held, missing, .. } = &mut self.sources;
-        let source = match held.get_mut(key) {
-            Some(Held::Own) => own,
-            Some(Held::Files(files)) => files,
+        let Sources { own, content, missing, .. } = &mut self.sources;
+        let source = match content.get_mut(key) {
+            Some(SourceContent::Own) => own,
+            Some(SourceContent::Files(files)) => files,
             _ => return Ok(None),
         };
         let dir = join("", text(template, "/chart")).unwrap_or_default();
         if let Some(packed) = source.get(&dir) {
-            return Ok(archive::unpack_chart(&packed.0).ok());
+            let files =
+                archive::unpack_chart(&packed.0).map_err(|error| Error::Input(format!("{dir}: {error}")))?;
+            return chart::validate(&files, &dir).map(|()| Some(files));
         }
         let folder = |dir: &str| {
             Ok(below(source, dir).map(|(path, content)| (path.to_owned(), content.clone())).collect())
         };
-        let mut loader = Loader { folder: &folder, copies: &context.copies, missing: Vec::new() };
+        let mut loader = Loader { folder: &folder, remotes: &context.remotes, missing: Vec::new() };
         let files = loader.load(&dir)?;
         missing.extend(loader.missing.into_iter().map(|missing| (key.clone(), missing)));
         let Some(mut files) = files else { return Ok(None) };
@@ -99,15 +109,12 @@ impl Walk {
         );
         // Flux builds these into the chart's own values.
         let listed = items(template, "/valuesFiles").iter().filter_map(|path| join("", path.as_str()?));
-        let listed: Vec<Value> =
-            listed.map(|path| chart::document(source, &path)).filter(Value::is_object).collect();
-        if let Some((first, others)) = listed.split_first() {
-            let mut values = first.clone();
-            others.iter().for_each(|other| chart::merge(&mut values, other));
-            files.insert(
-                "values.yaml".into(),
-                upgauge_model::plan::Content(upgauge_model::yaml::to_string(&values).into_bytes()),
-            );
+        let mut values = Value::Null;
+        for (path, content) in listed.filter_map(|path| source.get_key_value(&path)) {
+            yaml::maps(Path::new(path), &content.0)?.iter().for_each(|it| chart::merge(&mut values, it));
+        }
+        if values.is_object() {
+            files.insert("values.yaml".into(), Content(yaml::to_string(&values).into_bytes()));
         }
         Ok(Some(files))
     }

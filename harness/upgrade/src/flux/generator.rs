@@ -5,7 +5,7 @@ use upgauge_kube::object::{items, text};
 use upgauge_kube::selector::glob;
 use upgauge_model::plan::Files;
 
-use crate::Error;
+use crate::error::Error;
 use crate::repository::{below, join};
 
 /// `source` gives the files behind an alias.

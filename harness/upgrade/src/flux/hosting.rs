@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
+use upgauge_kube::address;
 use upgauge_kube::object::Key;
+use upgauge_model::archive;
 use upgauge_model::plan::{Artifact, Commit, Content, Files, GIT_URL, Guard, ORIGIN_URL, Redirect, Serve};
 
-use super::sources::Held;
-use super::walk::Walk;
+use super::sources::{OWN, SourceContent};
+use super::tree::KustomizationTree;
+use crate::chart;
 use crate::draft::Ref;
-use crate::{Error, address, archive, chart};
-
-/// The served repository whose `main` is the old ref, and then the new one.
-pub const OWN: &str = "own";
+use crate::error::Error;
 
 /// Everything but the repository under test is served from the start, for both refs.
 #[derive(Default)]
@@ -29,18 +29,18 @@ fn whole(repository: String, write: Files) -> Commit {
 }
 
 impl Hosting {
-    pub fn serve(&mut self, walk: &Walk, guard: &mut Guard) -> Result<Serve, Error> {
-        let mut serve = Serve { objects: walk.supplied.clone(), ..Serve::default() };
-        serve.commits.push(whole(OWN.to_owned(), walk.sources.own.clone()));
-        for (key, held) in walk.sources.held.iter().filter(|(key, _)| walk.sources.is_used(key)) {
-            let source = walk.objects().find(|it| Key::of(it) == *key).unwrap_or(&Value::Null);
+    pub fn serve(&mut self, tree: &KustomizationTree, guard: &mut Guard) -> Result<Serve, Error> {
+        let mut serve = Serve { objects: tree.supplied.clone(), ..Serve::default() };
+        serve.commits.push(whole(OWN.to_owned(), tree.sources.own.clone()));
+        for (key, content) in tree.sources.content.iter().filter(|(key, _)| tree.sources.is_used(key)) {
+            let source = tree.objects().find(|it| Key::of(it) == *key).unwrap_or(&Value::Null);
             let from = address::of(source);
             let name = archive::digest(from.as_bytes())[..16].to_owned();
             let main = Some(json!({"branch": "main"}));
-            let (url, reference) = match (held, key.kind.as_str()) {
-                (Held::Missing, _) => continue,
-                (Held::Own, _) => (format!("{GIT_URL}/{OWN}"), main),
-                (Held::Charts(charts), _) => {
+            let (url, reference) = match (content, key.kind.as_str()) {
+                (SourceContent::Missing, _) => continue,
+                (SourceContent::Own, _) => (format!("{GIT_URL}/{OWN}"), main),
+                (SourceContent::Charts(charts), _) => {
                     let id = |files: &Files| (chart::field(files, "name"), chart::field(files, "version"));
                     self.indexes
                         .entry(name.clone())
@@ -48,7 +48,7 @@ impl Hosting {
                         .extend(charts.iter().map(|it| (id(it), it.clone())));
                     (format!("{ORIGIN_URL}/{name}"), None)
                 }
-                (Held::Files(files), "ExternalArtifact") => {
+                (SourceContent::Files(files), "ExternalArtifact") => {
                     guard.generated.push(format!("{}/{}", key.namespace, key.name));
                     serve.artifacts.push(Artifact {
                         namespace: key.namespace.clone(),
@@ -57,10 +57,10 @@ impl Hosting {
                     });
                     continue;
                 }
-                (Held::Files(files), "OCIRepository") => {
+                (SourceContent::Files(files), "OCIRepository") => {
                     (name.clone(), Some(json!({"tag": self.push(&name, files)?})))
                 }
-                (Held::Files(files), _) => {
+                (SourceContent::Files(files), _) => {
                     self.repositories.entry(name.clone()).or_default().extend(files.clone());
                     (format!("{GIT_URL}/{name}"), main)
                 }

@@ -3,7 +3,9 @@
 //! In the cluster, Flux renders the repository itself. It is also rendered here, to learn beforehand what it
 //! needs, how its Flux is set up and whether anything differs between the refs.
 
+mod build;
 mod charts;
+mod fetch;
 mod generator;
 mod hosting;
 mod needs;
@@ -11,20 +13,23 @@ mod render;
 mod setup;
 mod sources;
 mod substitute;
-mod walk;
+mod tree;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::Value;
 use upgauge_kube::object::Key;
+use upgauge_model::disarm;
 use upgauge_model::plan::{Artifact, Assumption, Files, Guard, Topic};
 
 use self::hosting::Hosting;
-use self::walk::Walk;
+use self::tree::KustomizationTree;
+use crate::chart;
+use crate::context::Context;
 use crate::draft::{Draft, Ref};
+use crate::error::Error;
 use crate::repository::Snapshot;
-use crate::{Context, Error, chart, guard};
 
 pub fn draft(
     context: &mut Context,
@@ -34,15 +39,15 @@ pub fn draft(
     flux: &Path,
 ) -> Result<Draft, Error> {
     let dir = context.repository.locate(dir)?;
-    let mut old = Walk::run(context, snapshots[0], &dir, flux)?;
-    if let Some(error) = &old.units[0].error {
+    let mut old = KustomizationTree::run(context, snapshots[0], &dir, flux)?;
+    if let Some(error) = &old.kustomizations[0].error {
         return Err(Error::Input(format!("--path {dir} does not build at {}: {error}", snapshots[0].name)));
     }
     context.migration.closed = true;
     for (removed, served) in context.migration.used.clone() {
         context.assume(format!("{removed}, which Flux no longer serves, is read as {served}"));
     }
-    let mut new = Walk::run(context, snapshots[1], &dir, flux)?;
+    let mut new = KustomizationTree::run(context, snapshots[1], &dir, flux)?;
     let (mut flux, own) = setup::read(context, &old);
     if setup::own_flags(&new) != own {
         context.assume("the new ref changes Flux's own flags or version, which is not tested".to_owned());
@@ -53,14 +58,14 @@ pub fn draft(
     let mut hosting = Hosting::default();
     let mut refs = [Ref::default(), Ref::default()];
     let mut missing = [Vec::new(), Vec::new()];
-    for (index, (walk, side)) in [&mut old, &mut new].into_iter().zip(&mut refs).enumerate() {
-        walk.narrow(only);
-        side.charts = walk.charts(context)?;
-        missing[index] = needs::missing(context, walk, &side.charts);
-        leave_out(context, walk, &mut side.disarm);
-        side.serve = hosting.serve(walk, &mut side.disarm)?;
+    for (index, (tree, side)) in [&mut old, &mut new].into_iter().zip(&mut refs).enumerate() {
+        tree.narrow(only);
+        side.charts = tree.charts(context).map_err(|error| error.at(&tree.version))?;
+        missing[index] = needs::missing(context, tree, &side.charts);
+        leave_out(context, tree, &mut side.disarm);
+        side.serve = hosting.serve(tree, &mut side.disarm)?;
         side.serve.version = snapshots[index].name.clone();
-        side.rendered = walk.objects().cloned().collect();
+        side.rendered = tree.objects().cloned().collect();
     }
     context.require(missing)?;
     hosting.finish(&mut refs)?;
@@ -76,27 +81,28 @@ pub fn draft(
 }
 
 /// By Kustomization, what it applies if it builds. An object that moves from one to another is a change.
-fn applied(walk: &Walk) -> BTreeMap<String, Option<BTreeMap<Key, &Value>>> {
-    let units = walk.units.iter().map(|unit| {
-        let objects = unit.objects.iter().chain([&unit.kustomization]).map(|it| (Key::of(it), it));
-        (unit.name(), unit.error.is_none().then(|| objects.collect()))
+fn applied(tree: &KustomizationTree) -> BTreeMap<String, Option<BTreeMap<Key, &Value>>> {
+    let kustomizations = tree.kustomizations.iter().map(|kustomization| {
+        let objects =
+            kustomization.objects.iter().chain([&kustomization.manifest]).map(|it| (Key::of(it), it));
+        (kustomization.name(), kustomization.error.is_none().then(|| objects.collect()))
     });
-    units.collect()
+    kustomizations.collect()
 }
 
 /// Takes out of each Kustomization what must not be applied, here and in the cluster.
-fn leave_out(context: &mut Context, walk: &mut Walk, guard: &mut Guard) {
-    let unused = walk.unused_sources();
-    let (supplied, skipped) = (walk.supplied.iter().map(Key::of).collect::<Vec<_>>(), walk.skipped.clone());
-    for unit in &mut walk.units {
-        let name = unit.name();
-        if !unit.given.is_empty() {
-            guard.variables.entry(name.clone()).or_default().extend(unit.given.clone());
+fn leave_out(context: &mut Context, tree: &mut KustomizationTree, guard: &mut Guard) {
+    let unused = tree.unused_sources();
+    let (supplied, skipped) = (tree.supplied.iter().map(Key::of).collect::<Vec<_>>(), tree.skipped.clone());
+    for kustomization in &mut tree.kustomizations {
+        let name = kustomization.name();
+        if !kustomization.given.is_empty() {
+            guard.variables.entry(name.clone()).or_default().extend(kustomization.given.clone());
         }
-        if unit.error.is_some() {
-            context.assume(format!("Kustomization/{name} does not build at {}", walk.version));
+        if kustomization.error.is_some() {
+            context.assume(format!("Kustomization/{name} does not build at {}", tree.version));
         }
-        unit.objects.retain(|object| {
+        kustomization.objects.retain(|object| {
             let key = Key::of(object);
             let (topic, text) = if setup::is_flux(object) {
                 (
@@ -105,7 +111,7 @@ fn leave_out(context: &mut Context, walk: &mut Walk, guard: &mut Guard) {
                 )
             } else if supplied.contains(&key) {
                 (Topic::Assumed, format!("{key} is upgauge's, in place of the repository's"))
-            } else if guard::targets_another_cluster(object) {
+            } else if disarm::targets_another_cluster(object) {
                 (Topic::Disarmed, format!("{key}: left out, since its kubeConfig names another cluster"))
             } else if skipped.contains(&key) {
                 (Topic::Assumed, format!("{key} is left out by --only"))

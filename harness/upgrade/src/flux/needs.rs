@@ -4,38 +4,41 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 use upgauge_kube::object::{Key, items, text};
+use upgauge_model::disarm;
+use upgauge_model::missing::{Missing, What};
 use upgauge_model::plan::Artifact;
 
-use super::walk::Walk;
-use super::{render, setup};
+use super::render::BuildError;
+use super::setup;
+use super::tree::KustomizationTree;
+use crate::chart;
+use crate::context::Context;
 use crate::kinds::{self, Providers};
-use crate::missing::{Missing, What};
-use crate::{Context, chart, guard};
 
-pub fn missing(context: &mut Context, walk: &Walk, charts: &[Artifact]) -> Vec<Missing> {
+pub fn missing(context: &mut Context, tree: &KustomizationTree, charts: &[Artifact]) -> Vec<Missing> {
     let providers = Providers {
-        objects: walk.objects().chain(&context.stubs.objects).collect(),
+        objects: tree.objects().chain(&context.stubs.objects).collect(),
         charts: charts.iter().map(|chart| &chart.files).collect(),
     };
-    let used = walk.sources.missing.iter().filter(|(key, _)| walk.sources.is_used(key));
+    let used = tree.sources.missing.iter().filter(|(key, _)| tree.sources.is_used(key));
     let mut missing: Vec<Missing> = used.map(|(_, missing)| missing.clone()).collect();
-    for unit in &walk.units {
-        let variables = unit.unset.iter().cloned().map(What::Variable);
-        let base = unit.error.as_deref().and_then(render::remote_base);
+    for kustomization in &tree.kustomizations {
+        let variables = kustomization.unset.iter().cloned().map(What::Variable);
+        let base = kustomization.error.as_ref().and_then(BuildError::remote_base);
         let base = base
             .map(|url| What::Source { url, detail: "a remote base, which must be in the repository".into() });
         missing.extend(
-            providers.missing(variables.chain(base).collect(), &Key::of(&unit.kustomization).to_string()),
+            providers.missing(variables.chain(base).collect(), &Key::of(&kustomization.manifest).to_string()),
         );
     }
     // A source that is not there may bring any kind, so a stub for one could be in its way.
     let sees_all = !missing.iter().any(Missing::is_source);
     let applied = |it: &&Value| {
-        let idle = it["spec"]["suspend"] == true || guard::targets_another_cluster(it) || setup::is_flux(it);
-        !idle && !walk.skipped.contains(&Key::of(it))
+        let idle = it["spec"]["suspend"] == true || disarm::targets_another_cluster(it) || setup::is_flux(it);
+        !idle && !tree.skipped.contains(&Key::of(it))
     };
     let (mut likely, mut mounted) = (Vec::new(), BTreeSet::new());
-    for object in walk.objects().filter(applied) {
+    for object in tree.objects().filter(applied) {
         let (key, mut wanted) = (Key::of(object), kinds::needs(object));
         let is_its = |chart: &&Artifact| {
             key.kind == "HelmRelease" && (&chart.namespace, &chart.name) == (&key.namespace, &key.name)

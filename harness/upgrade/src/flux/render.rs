@@ -8,14 +8,41 @@ use upgauge_kube::object::text;
 use upgauge_model::plan::NO_ROUTE;
 use upgauge_model::yaml;
 
-use crate::Error;
+use crate::error::Error;
 use crate::repository::join;
 
-/// The inner error is kustomize's. Variables are not substituted.
-pub fn build(flux: &Path, source: &Path, kustomization: &Value) -> Result<Result<Vec<Value>, String>, Error> {
+/// Why a Kustomization does not build. That can be the very fault that is looked for.
+#[derive(Debug, thiserror::Error)]
+pub enum BuildError {
+    #[error("there is no folder {0}")]
+    NoFolder(String),
+    /// Its own words, without the credentials of URLs.
+    #[error("{0}")]
+    Kustomize(String),
+    #[error(transparent)]
+    Output(#[from] yaml::Error),
+}
+
+impl BuildError {
+    /// The remote base that kustomize's error is about.
+    pub fn remote_base(&self) -> Option<String> {
+        let Self::Kustomize(said) = self else { return None };
+        let is_remote = |word: &&str| {
+            ["https://", "http://", "ssh://", "git@", "github.com/"].iter().any(|it| word.starts_with(it))
+        };
+        said.split(['\'', '"', ' ']).find(is_remote).map(upgauge_kube::address::public)
+    }
+}
+
+/// Variables are not substituted.
+pub fn build(
+    flux: &Path,
+    source: &Path,
+    kustomization: &Value,
+) -> Result<Result<Vec<Value>, BuildError>, Error> {
     let path = text(kustomization, "/spec/path");
     let Some(dir) = join("", path).map(|path| source.join(path)).filter(|dir| dir.is_dir()) else {
-        return Ok(Err(format!("there is no folder {path}")));
+        return Ok(Err(BuildError::NoFolder(path.to_owned())));
     };
     let mut plain = kustomization.clone();
     plain["apiVersion"] = "kustomize.toolkit.fluxcd.io/v1".into();
@@ -45,11 +72,17 @@ pub fn build(flux: &Path, source: &Path, kustomization: &Value) -> Result<Result
     let output = command.output().map_err(|error| Error::Environment(format!("cannot run flux: {error}")))?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr).replace(&format!("{}/", source.display()), "");
-        return Ok(Err(said.trim().trim_start_matches("✗ ").to_owned()));
+        return Ok(Err(BuildError::Kustomize(
+            said.trim()
+                .trim_start_matches("✗ ")
+                .split_inclusive(char::is_whitespace)
+                .map(without_credentials)
+                .collect(),
+        )));
     }
     let mut objects = match yaml::documents(&String::from_utf8_lossy(&output.stdout)) {
         Ok(objects) => objects,
-        Err(error) => return Ok(Err(error.to_string())),
+        Err(error) => return Ok(Err(error.into())),
     };
     // These name the Kustomization, and Flux sets them again.
     for labels in
@@ -65,10 +98,13 @@ pub fn build(flux: &Path, source: &Path, kustomization: &Value) -> Result<Result
     Ok(Ok(objects))
 }
 
-/// The remote base that kustomize's error is about.
-pub fn remote_base(error: &str) -> Option<String> {
-    let is_remote = |word: &&str| {
-        ["https://", "http://", "ssh://", "git@", "github.com/"].iter().any(|it| word.starts_with(it))
+/// kustomize quotes a URL as it is written, and again as a path, in which `://` has lost a slash.
+fn without_credentials(word: &str) -> String {
+    let Some((scheme, rest)) = word.split_once(":/") else { return word.to_owned() };
+    let slash = if rest.starts_with('/') && rest.contains('@') { "/" } else { "" };
+    let address = rest.rsplit('@').next().unwrap_or_default();
+    let query = |(url, query): (&str, &str)| {
+        url.to_owned() + query.trim_start_matches(|c: char| !"'\" \n".contains(c))
     };
-    error.split(['\'', '"', ' ']).find(is_remote).map(crate::address::public)
+    format!("{scheme}:/{slash}{}", address.split_once('?').map_or(address.to_owned(), query))
 }

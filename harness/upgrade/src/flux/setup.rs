@@ -10,8 +10,9 @@ use upgauge_kube::selector::glob;
 use upgauge_model::plan::{Content, Files, FluxSetup, Shard};
 use upgauge_model::yaml;
 
-use super::walk::Walk;
-use crate::{Context, objects};
+use super::tree::KustomizationTree;
+use crate::context::Context;
+use crate::objects;
 
 const CONTROLLERS: [&str; 3] = ["helm-controller", "kustomize-controller", "source-controller"];
 const CONTAINER: &str = "/spec/template/spec/containers/0";
@@ -97,9 +98,9 @@ fn parsed<'a>(args: impl Iterator<Item = &'a str>) -> BTreeMap<String, String> {
     flags
 }
 
-pub fn own_flags(walk: &Walk) -> Flags {
+pub fn own_flags(tree: &KustomizationTree) -> Flags {
     let mut all: Flags = Vec::new();
-    for object in walk.objects() {
+    for object in tree.objects() {
         if let (Some(name), Some(container)) = (controller(object), object.pointer(CONTAINER)) {
             all.push((
                 name,
@@ -129,14 +130,14 @@ pub fn own_flags(walk: &Walk) -> Flags {
     all
 }
 
-pub fn read(context: &mut Context, walk: &Walk) -> (FluxSetup, Flags) {
+pub fn read(context: &mut Context, tree: &KustomizationTree) -> (FluxSetup, Flags) {
     let mut setup = FluxSetup {
         source_controller: true,
         kustomize_controller: true,
         requeue_dependency: REQUEUE_DEPENDENCY,
         ..FluxSetup::default()
     };
-    let own = own_flags(walk);
+    let own = own_flags(tree);
     for (name, _, flags) in &own {
         let is_helm = *name == "helm-controller";
         let workers = flags.get("--concurrent").and_then(|workers| workers.parse().ok());

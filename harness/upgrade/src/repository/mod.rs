@@ -6,11 +6,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use semver::Version;
 pub use upgauge_model::archive::join;
 use upgauge_model::versions;
 
 pub use self::tree::Tree;
-use crate::Error;
+use crate::error::Error;
 
 /// The files as they are on disk, with those that are untracked and not ignored.
 const WORKTREE: &str = "WORKTREE";
@@ -30,6 +31,12 @@ pub struct Snapshot {
     pub commit: Option<String>,
 }
 
+impl Snapshot {
+    fn work_tree() -> Self {
+        Self { name: WORKTREE.to_owned(), commit: None }
+    }
+}
+
 /// The entries below a folder, by their paths from it.
 pub fn below<'a, T>(
     entries: &'a BTreeMap<String, T>,
@@ -39,9 +46,13 @@ pub fn below<'a, T>(
     entries.range(prefix.clone()..).map_while(move |(path, entry)| Some((path.strip_prefix(&prefix)?, entry)))
 }
 
-pub fn git(dir: &Path, args: &[&str], input: Stdio) -> Result<Vec<u8>, Error> {
+pub(crate) fn git(dir: &Path, args: &[&str], input: Stdio) -> Result<Vec<u8>, Error> {
     let mut command = Command::new("git");
-    command.args(["-c", "core.fsmonitor=false", "-C"]).arg(dir).args(args).stdin(input);
+    command
+        .args(["-c", "core.fsmonitor=false", "-c", "column.tag=never", "-C"])
+        .arg(dir)
+        .args(args)
+        .stdin(input);
     command.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_TERMINAL_PROMPT", "0"), ("GIT_NO_LAZY_FETCH", "1")]);
     // Inside a git hook, these name the repository that runs it.
     command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
@@ -114,7 +125,7 @@ impl Repository {
     /// `previous-minor` and `previous-patch` count back from `target`, or from `HEAD`.
     pub fn resolve(&self, name: &str, target: Option<&Snapshot>) -> Result<Snapshot, Error> {
         if name == WORKTREE {
-            return Ok(Snapshot { name: name.to_owned(), commit: None });
+            return Ok(Snapshot::work_tree());
         }
         let Ok(relative) = name.parse::<versions::Name>() else {
             let hint = "a shallow clone needs `git fetch --tags --unshallow`";
@@ -122,15 +133,7 @@ impl Repository {
                 .find(name)
                 .ok_or_else(|| Error::Input(format!("the repository has no ref `{name}`; {hint}")));
         };
-        let commit = target.and_then(|target| target.commit.as_deref());
-        let highest = |option: &str| {
-            let tags = self.lines(&["tag", option, commit.unwrap_or("HEAD")]);
-            versions::highest(&tags.iter().map(String::as_str).collect::<Vec<_>>())
-        };
-        let own = target
-            .and_then(|target| versions::parse(&target.name))
-            .or_else(|| commit.and(highest("--points-at")));
-        let version = own.or_else(|| Some(versions::following(&highest("--merged")?)));
+        let version = self.version(target.unwrap_or(&Snapshot::work_tree()));
         let version = version
             .ok_or_else(|| Error::Input(format!("{name}: no tag such as v1.2.3 leads up to the new ref")))?;
         let tags = self.tags();
@@ -138,6 +141,24 @@ impl Repository {
         tag.and_then(|tag| self.find(tag)).ok_or_else(|| {
             Error::Input(format!("{name}: the repository has no such release before {version}"))
         })
+    }
+
+    /// The version that a snapshot is named or tagged as, or else the least that it can become.
+    pub fn version(&self, snapshot: &Snapshot) -> Option<Version> {
+        let commit = snapshot.commit.as_deref();
+        let highest = |option: &str| {
+            let tags = self.lines(&["tag", option, commit.unwrap_or("HEAD")]);
+            versions::highest(&tags.iter().map(String::as_str).collect::<Vec<_>>())
+        };
+        let own = versions::parse(&snapshot.name).or_else(|| commit.and_then(|_| highest("--points-at")));
+        own.or_else(|| Some(versions::following(&highest("--merged")?)))
+    }
+
+    /// The commits of `GOOD..BAD` along first parents, oldest first.
+    pub fn commits(&self, range: &str) -> Result<Vec<String>, Error> {
+        let listed =
+            self.text(&["rev-list", "--first-parent", "--reverse", "--end-of-options", range, "--"])?;
+        Ok(listed.lines().map(str::to_owned).collect())
     }
 
     /// The YAML files that hold all of these words.

@@ -6,7 +6,7 @@ use std::io::{Seek, Write};
 use upgauge_model::plan::{Content, Files};
 
 use super::{Repository, Snapshot, below, git, join};
-use crate::Error;
+use crate::error::Error;
 
 /// More links than this on one path are a loop.
 const LINKS: usize = 16;

@@ -3,5 +3,6 @@
 mod admission;
 mod chart;
 mod flux;
+mod inputs;
 mod repository;
 mod saved;

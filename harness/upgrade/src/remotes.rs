@@ -5,12 +5,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
+use upgauge_kube::address;
+use upgauge_model::archive;
 use upgauge_model::plan::{Assumption, Files, Topic};
 
+use crate::error::Error;
 use crate::repository::{self, Repository, Snapshot};
-use crate::{Error, address, archive, chart, range};
+use crate::{chart, range};
 
-pub struct Copies {
+pub struct Remotes {
     /// By normal URL.
     named: BTreeMap<String, PathBuf>,
     cache: Option<PathBuf>,
@@ -30,7 +33,7 @@ pub fn commit(repository: &Repository, reference: Option<(&str, &str)>) -> Optio
     }
 }
 
-impl Copies {
+impl Remotes {
     pub fn new(sources: &[(String, PathBuf)], cache: Option<PathBuf>) -> Result<Self, Error> {
         if let Some((url, path)) = sources.iter().find(|(_, path)| !path.exists()) {
             return Err(Error::Input(format!(
@@ -85,12 +88,16 @@ impl Copies {
         for candidate in candidates(path) {
             let unreadable = |error| Error::Input(format!("{}: {error}", candidate.display()));
             let file_name = candidate.file_name().unwrap_or_default().to_string_lossy();
-            if candidate.join("Chart.yaml").is_file() {
-                charts.push((candidate == *path, archive::read_folder(&candidate).map_err(unreadable)?));
+            let files = if candidate.join("Chart.yaml").is_file() {
+                archive::read_folder(&candidate)
             } else if file_name.ends_with(".tgz") && (file_name.starts_with(name) || candidate == *path) {
-                let files = std::fs::read(&candidate).and_then(|bytes| archive::unpack_chart(&bytes));
-                charts.push((candidate == *path, files.map_err(unreadable)?));
-            }
+                std::fs::read(&candidate).and_then(|bytes| archive::unpack_chart(&bytes))
+            } else {
+                continue;
+            };
+            let files = files.map_err(unreadable)?;
+            chart::validate(&files, &candidate.to_string_lossy())?;
+            charts.push((candidate == *path, files));
         }
         let called =
             |(named, files): &(bool, Files)| (*named && own.is_none()) || chart::field(files, "name") == name;

@@ -1,0 +1,130 @@
+//! Finds the content of each source that one ref uses.
+
+use serde_json::{Value, json};
+use upgauge_kube::address;
+use upgauge_kube::object::{Key, items, text};
+use upgauge_model::missing::{Missing, What};
+use upgauge_model::plan::{Files, GIT_URL};
+
+use super::generator;
+use super::sources::{OWN, SourceContent, servable};
+use super::tree::KustomizationTree;
+use crate::context::Context;
+use crate::error::Error;
+use crate::objects::{self, FLUX_NAMESPACE};
+use crate::remotes;
+
+impl KustomizationTree {
+    /// Bootstrapping makes a GitRepository that the repository itself often lacks.
+    pub fn supply(&mut self, context: &mut Context, key: &Key) {
+        if key.kind != "GitRepository" || self.find(context, key).is_some() {
+            return;
+        }
+        context.assume(format!("{key} serves this repository's two refs"));
+        self.supplied.push(json!({
+            "apiVersion": "source.toolkit.fluxcd.io/v1",
+            "kind": "GitRepository",
+            "metadata": {"namespace": key.namespace, "name": key.name},
+            "spec": {"interval": "1h", "timeout": "10m", "url": format!("{GIT_URL}/{OWN}"), "ref": {"branch": "main"}},
+        }));
+    }
+
+    /// Finds a source's files, and returns whether it has any.
+    pub fn resolve(&mut self, context: &mut Context, key: &Key) -> Result<bool, Error> {
+        self.supply(context, key);
+        self.sources.used.push(key.clone());
+        if !self.sources.content.contains_key(key) {
+            // A generator that takes its own artifact as a source finds nothing there.
+            self.sources.content.insert(key.clone(), SourceContent::Missing);
+            let content = match self.find(context, key).cloned() {
+                Some(source) if key.kind != "ExternalArtifact" => self.fetch(context, &source)?,
+                _ => self.generate(context, key)?.map_or(SourceContent::Missing, SourceContent::Files),
+            };
+            self.sources.content.insert(key.clone(), content);
+        }
+        Ok(self.sources.files(key).is_some())
+    }
+
+    fn fetch(&mut self, context: &mut Context, source: &Value) -> Result<SourceContent, Error> {
+        let (url, reference) = (text(source, "/spec/url"), address::reference(source));
+        let is_sync = |it: &&Value| {
+            Key::of(it).to_string() == format!("GitRepository/{FLUX_NAMESPACE}/{FLUX_NAMESPACE}")
+        };
+        let sync = self.kustomizations.iter().flat_map(|kustomization| &kustomization.objects).find(is_sync);
+        let mut own_urls = context.repository.remote_urls();
+        own_urls.extend(sync.map(|sync| text(sync, "/spec/url").to_owned()));
+        let is_own = source["kind"] == "GitRepository"
+            && own_urls.iter().any(|own| address::normal(own) == address::normal(url));
+        let found = if url.starts_with(GIT_URL) {
+            return Ok(SourceContent::Own);
+        } else if is_own && !context.remotes.names(url) {
+            let pinned = remotes::commit(&context.repository, reference);
+            let follows = match reference {
+                None
+                | Some(("branch", "main" | "master") | ("name", "refs/heads/main" | "refs/heads/master")) => {
+                    true
+                }
+                _ if sync.is_some_and(|sync| address::reference(sync) == reference) => true,
+                Some((field, _)) => field == "branch" && pinned.is_none(),
+            };
+            if follows {
+                context.assume(format!("{} serves this repository's two refs", Key::of(source)));
+                return Ok(SourceContent::Own);
+            }
+            pinned.iter().for_each(|it| {
+                context.assume(format!("{} serves this repository at {}", Key::of(source), it.name))
+            });
+            pinned.map(|pinned| context.repository.tree(&pinned)?.folder("")).transpose()?
+        } else if source["kind"] == "OCIRepository" && context.remotes.has_charts(url) {
+            let wanted = reference.filter(|(field, tag)| *field != "digest" && *tag != "latest");
+            let wanted = wanted
+                .map_or(source["spec"]["ref"]["tag"].as_str().filter(|it| *it != "latest"), |(_, it)| {
+                    Some(it)
+                });
+            context.remotes.chart(url, None, &wanted.unwrap_or_default().replace('_', "+"))?
+        } else {
+            context.remotes.files(url, reference)?
+        };
+        if found.is_none() {
+            let detail = reference
+                .map_or(text(source, "/kind").to_owned(), |(field, value)| format!("{field} {value}"));
+            self.lack(source, detail);
+        }
+        Ok(found.map_or(SourceContent::Missing, |files| SourceContent::Files(servable(context, files))))
+    }
+
+    pub fn lack(&mut self, source: &Value, detail: String) {
+        let what = What::Source { url: address::public(text(source, "/spec/url")), detail };
+        self.sources
+            .missing
+            .push((Key::of(source), Missing { what, needed_by: Key::of(source).to_string() }));
+    }
+
+    fn generate(&mut self, context: &mut Context, key: &Key) -> Result<Option<Files>, Error> {
+        let generators = self.objects().filter(|it| {
+            it["kind"] == "ArtifactGenerator" && it["metadata"]["namespace"] == key.namespace.as_str()
+        });
+        let made =
+            generators.flat_map(|it| items(it, "/spec/artifacts").iter().map(move |artifact| (it, artifact)));
+        let made: Vec<(&Value, &Value)> = made.collect();
+        let found = made
+            .into_iter()
+            .find(|(_, artifact)| key.kind == "ExternalArtifact" && artifact["name"] == key.name.as_str());
+        let Some((generator, artifact)) =
+            found.map(|(generator, artifact)| (generator.clone(), artifact.clone()))
+        else {
+            return Ok(None);
+        };
+        let inputs = items(&generator, "/spec/sources");
+        for input in inputs {
+            self.resolve(context, &objects::referred(&generator, input))?;
+        }
+        context.assume(format!(
+            "upgauge makes the artifacts of {}, in source-watcher's place",
+            Key::of(&generator)
+        ));
+        generator::artifact(&artifact, |alias| {
+            self.sources.files(&objects::referred(&generator, inputs.iter().find(|it| it["alias"] == alias)?))
+        })
+    }
+}
