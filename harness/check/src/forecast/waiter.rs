@@ -66,9 +66,10 @@ impl Waiter<'_> {
         } else if let Some(expressions) = expressions(self.release, key) {
             return kstatus::unobserved(state).map_or_else(|| evaluate(expressions, state), Ok);
         }
-        let started = key.kind == "Job" && state["status"]["startTime"].is_string();
         Ok(match kstatus::status(state, pods) {
-            Status::InProgress(_) if started && !self.awaits_jobs() => Status::Current,
+            Status::Current | Status::InProgress(_) if key.kind == "Job" && !self.awaits_jobs() => {
+                Status::unless(state["status"]["startTime"].is_string(), "it has not started")
+            }
             status => status,
         })
     }
