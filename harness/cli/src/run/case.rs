@@ -11,10 +11,10 @@ use upgauge_cluster::LOGS;
 use upgauge_model::recording::{self, Ending};
 use upgauge_model::result::{self, CaseResult};
 use upgauge_runner::Progress;
+use upgauge_runner::start_slot::StartSlot;
 
 use super::inputs::{self, Stored};
 use super::progress::{Board, Line};
-use super::start_slot::StartSlot;
 use super::supervisor::{Message, Order, SUBCOMMAND};
 use crate::commands::check::judge;
 use crate::failure::Failure;
@@ -53,7 +53,7 @@ pub async fn run(
         let slot = tokio::select! {
             biased;
             _ = interrupted.wait_for(|interrupted| *interrupted) => return Ok(None),
-            slot = StartSlot::take() => slot?,
+            slot = StartSlot::take() => slot.map_err(Failure::io("take a turn to start, in upgauge's cache"))?,
         };
         if let Some(stored) = stored.take() {
             write_json(&out.join(inputs::FILE), &stored)?;

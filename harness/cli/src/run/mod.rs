@@ -6,7 +6,6 @@ pub mod inputs;
 pub mod prepare;
 mod progress;
 pub mod signals;
-mod start_slot;
 pub mod supervisor;
 
 use std::num::NonZeroUsize;

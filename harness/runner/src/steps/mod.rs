@@ -1,5 +1,6 @@
 //! Performs the steps of a case, each within its deadline.
 
+mod conduct;
 mod crds;
 mod deploy;
 mod disarm;
@@ -27,12 +28,13 @@ use upgauge_model::Seconds;
 use upgauge_model::plan::{Action, Assumption, GIT_URL, ORIGIN_URL, Phase, Settle, Step};
 use upgauge_model::recording::{Ending, Event};
 
+pub use self::conduct::conduct;
 use self::faults::ActiveFaults;
 use self::narration::{Narration, within};
 use self::simulate::Statuses;
+use crate::job::{Job, Progress, Reporter};
 use crate::recorder::Recorder;
 use crate::served::{self, Served};
-use crate::{Job, Progress, Reporter};
 
 /// It covers pulling Flux's images.
 const FLUX_DEADLINE: Seconds = 240.0;

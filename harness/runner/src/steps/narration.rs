@@ -8,8 +8,8 @@ use upgauge_model::Seconds;
 
 use super::Error;
 use super::waiting::acting;
+use crate::job::{Progress, Reporter};
 use crate::recorder::Recorder;
-use crate::{Progress, Reporter};
 
 /// How many of the releases that hold a worker a progress line names.
 const NAMED: usize = 3;

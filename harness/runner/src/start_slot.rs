@@ -10,10 +10,8 @@ use std::time::Duration;
 use futures::future::select_all;
 use tokio::sync::oneshot;
 
-use crate::failure::Failure;
-
 /// Past this, whoever has the slots is taken to be stuck, and the case starts without one.
-const PATIENCE: Duration = Duration::from_secs(300);
+pub const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
 /// Given back when it is dropped, or when its process ends.
 pub struct StartSlot {
@@ -21,8 +19,8 @@ pub struct StartSlot {
 }
 
 impl StartSlot {
-    pub async fn take() -> Result<Self, Failure> {
-        let dir = upgauge_tools::cache_dir()?.join("starting");
+    pub async fn take() -> std::io::Result<Self> {
+        let dir = upgauge_tools::cache_dir().map_err(std::io::Error::other)?.join("starting");
         let slots = std::thread::available_parallelism().map_or(1, NonZeroUsize::get).div_ceil(2);
         let queue = |slot: usize| {
             std::fs::create_dir_all(&dir)?;
@@ -33,7 +31,9 @@ impl StartSlot {
             Ok(receiver)
         };
         let queues: std::io::Result<Vec<_>> = (0..slots).map(queue).collect();
-        let first = select_all(queues.map_err(Failure::io(format!("create a file in {}", dir.display())))?);
-        Ok(Self { _lock: tokio::time::timeout(PATIENCE, first).await.ok().and_then(|(lock, ..)| lock.ok()?) })
+        let first = select_all(queues?);
+        Ok(Self {
+            _lock: tokio::time::timeout(LONGEST_WAIT, first).await.ok().and_then(|(lock, ..)| lock.ok()?),
+        })
     }
 }
