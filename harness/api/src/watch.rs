@@ -28,10 +28,16 @@ type Events = BoxStream<'static, watcher::Result<Event<DynamicObject>>>;
 impl Client {
     /// Follows a kind in all namespaces, for ever.
     pub fn watch(&self, resource: &Resource) -> BoxStream<'static, Change> {
-        let api = self.api(resource, "");
+        self.watch_where(resource, None)
+    }
+
+    /// The same for the objects that a field selector, such as `type=Warning`, chooses.
+    pub fn watch_where(&self, resource: &Resource, fields: Option<&str>) -> BoxStream<'static, Change> {
+        let (api, field_selector) = (self.api(resource, ""), fields.map(str::to_owned));
         // An unpaged list at any version comes from the API server's cache, as the watch does. One from etcd
         // can be older than the cache of a new CRD, and the watch then expires at once.
-        let config = watcher::Config { page_size: None, ..watcher::Config::default().any_semantic() };
+        let config =
+            watcher::Config { page_size: None, field_selector, ..watcher::Config::default().any_semantic() };
         let start = move || -> Events { watcher(api.clone(), config.clone()).boxed() };
         let state = (start(), start, resource.clone());
         stream::unfold(state, |(mut events, start, resource)| async move {

@@ -5,19 +5,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
+use futures::stream::BoxStream;
 use tokio::task::JoinSet;
 use upgauge_api::{Change, Client, Resource};
 use upgauge_model::forecast::Kind;
 use upgauge_model::plan::{Assumption, CasePlan, Topic};
 use upgauge_model::recording::{Event, Source};
 
-use crate::observe::is_watched;
+use crate::observe::kinds;
 use crate::observe::request::{DEADLINE, Error, answer};
 use crate::recorder::Recorder;
 
 /// The default checks read these whoever applied them, as they do Flux's kinds and those of `apps`.
 const ESSENTIAL: [&str; 6] =
     ["CustomResourceDefinition", "Job", "Namespace", "PersistentVolume", "PersistentVolumeClaim", "Pod"];
+/// A user may well be kept from these. Then the references to them are not judged, and all else is.
+const OPTIONAL_GROUPS: [&str; 3] =
+    ["apiregistration.k8s.io", "discovery.k8s.io", "rbac.authorization.k8s.io"];
 /// Between two looks for new kinds, and before a lost watch is tried again. The API server has other work.
 const PAUSE: Duration = Duration::from_secs(2);
 
@@ -56,14 +60,13 @@ impl Watches {
     async fn add_new_kinds(&mut self) -> Result<Vec<Resource>, Error> {
         let (mut added, mut unread) = (Vec::new(), Vec::new());
         for resource in answer(self.client.discover()).await? {
-            if !is_watched(&CasePlan::default(), &resource) || !self.known.insert(kind_of(&resource)) {
-                continue;
-            }
+            let changes = kinds::watch(&self.client, &CasePlan::default(), &resource);
+            let Some(changes) = changes.filter(|_| self.known.insert(kind_of(&resource))) else { continue };
             let root = if resource.group().is_empty() { "api" } else { "apis" };
             let path = format!("/{root}/{}/{}?limit=1", resource.api_version, resource.plural);
             let probe = tokio::time::timeout(DEADLINE, self.client.text(&path)).await;
             let Some(refusal) = probe.ok().and_then(Result::err).filter(|it| it.code() == Some(403)) else {
-                self.watch(resource.clone());
+                self.watch(resource.clone(), changes);
                 added.push(resource);
                 continue;
             };
@@ -87,11 +90,11 @@ impl Watches {
         resource.group() == "apps"
             || resource.group().ends_with(".toolkit.fluxcd.io")
             || ESSENTIAL.contains(&resource.kind.as_ref())
-            || self.applied.contains(&kind_of(resource))
+            || self.applied.contains(&kind_of(resource)) && !OPTIONAL_GROUPS.contains(&resource.group())
     }
 
-    fn watch(&mut self, resource: Resource) {
-        let (mut changes, recorder) = (self.client.watch(&resource), self.recorder.clone());
+    fn watch(&mut self, resource: Resource, mut changes: BoxStream<'static, Change>) {
+        let recorder = self.recorder.clone();
         self.tasks.spawn(async move {
             while let Some(change) = changes.next().await {
                 let lost = matches!(change, Change::Lost(_));

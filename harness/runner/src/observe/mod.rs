@@ -5,6 +5,7 @@ mod clocks;
 mod controllers;
 mod finish;
 mod helm_controller;
+pub mod kinds;
 mod metrics;
 mod reach;
 pub mod remote;
@@ -22,10 +23,10 @@ use upgauge_model::plan::CasePlan;
 
 use self::finish::Finish;
 pub use self::helm_controller::is_helm_controller;
+pub use self::kinds::is_watched;
 use self::reach::Reach;
 use self::remote::Controllers;
 pub use self::starvation::thread_time;
-pub use self::watches::is_watched;
 use crate::recorder::Recorder;
 
 /// For the last scrape, and the last lines of the logs.

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use serde_json::Value;
+use serde_json::{Value, json};
 use upgauge_kube::flux::{HELM_GROUP, KUSTOMIZE_GROUP};
 use upgauge_kube::object::{Key, text};
 
@@ -90,7 +90,8 @@ fn hide_variables(value: &mut Value, finder: &mut Finder, digest: Digest) {
         let secrecy = secrecy_of(text(variable, "/name"));
         if let Some(literal) = variable.get_mut("value") {
             learn_leaves(literal, secrecy, finder);
-            *literal = digest(literal).into();
+            let references = references(literal.as_str().unwrap_or_default());
+            *literal = (digest(literal) + &references).into();
         }
     }
     match value {
@@ -100,10 +101,44 @@ fn hide_variables(value: &mut Value, finder: &mut Finder, digest: Digest) {
     }
 }
 
-/// Schemas are not secret, only large.
+/// ` $(A) $(B)` for a value that refers to those variables. `$$` stands for a dollar sign.
+fn references(value: &str) -> String {
+    let starts = value.split("$$").flat_map(|part| part.split("$(").skip(1));
+    let is_name =
+        |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte));
+    let names = starts.filter_map(|start| Some(start.split_once(')')?.0));
+    names.filter(|name| !name.is_empty() && is_name(name)).map(|name| format!(" $({name})")).collect()
+}
+
+/// Schemas are not secret, only large. Those of Flux are in every recording, and no check looks into them.
 fn shrink_schemas(crd: &mut Value, digest: Digest) {
+    let is_flux = text(crd, "/spec/group").ends_with(".toolkit.fluxcd.io");
     let versions = crd.pointer_mut("/spec/versions").and_then(Value::as_array_mut);
     for schema in versions.into_iter().flatten().filter_map(|version| version.get_mut("schema")) {
-        *schema = digest(schema).into();
+        *schema = match is_flux {
+            true => digest(schema).into(),
+            false => {
+                json!({"digest": digest(schema), "openAPIV3Schema": structure(&schema["openAPIV3Schema"])})
+            }
+        };
     }
+}
+
+/// The part of a schema that decides which fields the API server keeps.
+fn structure(schema: &Value) -> Value {
+    let Some(fields) = schema.as_object() else { return schema.clone() };
+    let kept = fields.iter().filter_map(|(name, field)| {
+        let field = match name.as_str() {
+            "properties" => {
+                field.as_object()?.iter().map(|(name, it)| (name.as_str(), structure(it))).collect()
+            }
+            "items" | "additionalProperties" => structure(field),
+            "type" | "x-kubernetes-preserve-unknown-fields" | "x-kubernetes-embedded-resource" => {
+                field.clone()
+            }
+            _ => return None,
+        };
+        Some((name.as_str(), field))
+    });
+    kept.collect()
 }

@@ -58,7 +58,8 @@ const TEXTS: &[&str] = &[
     "value",
     "volumeAttributes",
 ];
-const LABELS: &[&str] = &["labels", "matchLabels", "nodeSelector", "selector"];
+/// Maps of names, whose own keys can be any word.
+const NAME_MAPS: &[&str] = &["labels", "matchLabels", "nodeSelector", "openAPIV3Schema", "selector"];
 /// Strings whose field is one of these, or ends with one.
 const NAMES: &[&str] = &[
     "apiversion",
@@ -132,7 +133,7 @@ impl Part {
                 Self::All(Place::Message)
             }
             _ if TEXTS.contains(&name) => Self::All(Place::Text),
-            _ if LABELS.contains(&name) => Self::All(Place::Name),
+            _ if NAME_MAPS.contains(&name) => Self::All(Place::Name),
             (Self::Typed, ..) | (_, "", "metadata") | (_, "status", "conditions") => Self::Typed,
             _ if is_string && (name == "name" || name.ends_with("Name") || ends_with(NAMES)) => Self::Typed,
             _ if name.ends_with("Ref") || name.ends_with("Refs") || name.ends_with("Selector") => Self::Typed,

@@ -1,6 +1,7 @@
 //! Redaction hides secret values, and changes no verdict.
 
 mod leaks;
+mod shapes;
 mod verdicts;
 
 use base64::Engine;
