@@ -3,13 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use upgauge_model::result::{CheckResult, Verdict};
+use upgauge_model::result::{CheckResult, Finding, Verdict};
 
 use crate::format::{measure, plain};
 use crate::gate::{Case, Gate, Waiver};
+use crate::wording::{change, remedy};
 
 /// Of each list. A comment or a summary has a size limit, and gate.html has everything.
 const MOST_LINES: usize = 100;
+const MOST_CONSEQUENCES: usize = 5;
 
 pub fn gate(gate: &Gate) -> String {
     let mut counts: BTreeMap<_, usize> = BTreeMap::new();
@@ -34,6 +36,7 @@ pub fn gate(gate: &Gate) -> String {
     page += &section("Warnings", "", gate.warnings.iter().map(|it| format!("- **warning**: {}", text(it))));
     let mut cases: Vec<&Case> = gate.cases.iter().collect();
     cases.sort_by_key(|case| Reverse(case.category));
+    page += &section("Findings", "", findings(&cases).into_iter());
     page += &section("Cases", "| Case | Outcome | Measures |\n|---|---|---|\n", cases.into_iter().map(case));
     let head = "| Case | Check | State | Expires | Reason |\n|---|---|---|---|---|\n";
     page += &section("Waivers", head, gate.waivers.iter().map(waiver));
@@ -49,6 +52,31 @@ fn section(title: &str, head: &str, lines: impl ExactSizeIterator<Item = String>
     };
     let lines: String = lines.take(MOST_LINES).map(|line| line + "\n").collect();
     format!("\n### {title}\n\n{head}{lines}{more}")
+}
+
+/// A control is meant to have findings.
+fn findings(cases: &[&Case]) -> Vec<String> {
+    let mut all: Vec<(&Case, &CheckResult, &Finding)> = Vec::new();
+    for case in cases.iter().filter(|case| !case.control) {
+        let checks = case.result.iter().flat_map(|result| &result.checks);
+        all.extend(
+            checks.flat_map(|check| check.findings.iter().map(move |finding| (*case, check, finding))),
+        );
+    }
+    all.sort_by_key(|(.., finding)| finding.verdict != Verdict::Fail);
+    let item = |(case, check, finding): (&Case, &CheckResult, &Finding)| {
+        let head =
+            text(&format!("{} in {}: {} {}", check.name, case.label(), finding.object, finding.message));
+        let consequences = finding.consequences.iter().take(MOST_CONSEQUENCES);
+        let details = (change(finding).map(|change| format!("Field {change}")).into_iter())
+            .chain(consequences.map(|cause| format!("So {} {}", cause.object, cause.detail)))
+            .chain(
+                Some(remedy(check, finding)).filter(|it| !it.is_empty()).map(|it| format!("Remedy: {it}")),
+            );
+        let details: String = details.map(|detail| format!("\n  - {}", text(&detail))).collect();
+        format!("- **{}** {head}{details}", finding.verdict)
+    };
+    all.into_iter().map(item).collect()
 }
 
 fn case(case: &Case) -> String {

@@ -1,12 +1,33 @@
 //! What every report says in the same words.
 
 use upgauge_model::check::{HelmAction, Outcome};
-use upgauge_model::result::{CaseResult, CheckResult, Hold, Verdict};
+use upgauge_model::result::{CaseResult, CheckResult, Finding, Hold, Verdict};
+
+/// In characters. `result.json` has the rest.
+const LONGEST_VALUE: usize = 200;
 
 /// The failure to start with: an unexpected one before an expected one, and one with causes before one without.
 pub fn leading_failure(result: &CaseResult) -> Option<&CheckResult> {
     let failed = result.checks.iter().filter(|check| check.verdict == Verdict::Fail);
     failed.min_by_key(|check| (result.must_fail.contains(&check.name), check.causes.is_empty()))
+}
+
+/// `/spec/port: 80 → 8080`, or as much of that as the finding has.
+pub fn change(finding: &Finding) -> Option<String> {
+    let shown = |value: &Option<String>| match value.as_deref().unwrap_or_default() {
+        "" => "(none)".to_owned(),
+        value => match value.char_indices().nth(LONGEST_VALUE) {
+            Some((end, _)) => format!("{}…", &value[..end]),
+            None => value.to_owned(),
+        },
+    };
+    let has_values = finding.old.is_some() || finding.new.is_some();
+    let values = has_values.then(|| format!("{} → {}", shown(&finding.old), shown(&finding.new)));
+    [finding.field.clone(), values].into_iter().flatten().reduce(|field, values| format!("{field}: {values}"))
+}
+
+pub fn remedy<'a>(check: &'a CheckResult, finding: &'a Finding) -> &'a str {
+    if finding.remedy.is_empty() { &check.advice } else { &finding.remedy }
 }
 
 /// What Helm did in a hold, such as `upgrade timed out, then rollback succeeded`.

@@ -8,7 +8,7 @@ use insta::assert_snapshot;
 use upgauge_model::check::{HelmAction, Outcome};
 use upgauge_model::plan::{Assumption, Topic};
 use upgauge_model::policy::{CasePattern, Waiver};
-use upgauge_model::result::{CaseResult, Cause, Hold, NamedMoment, Verdict};
+use upgauge_model::result::{CaseResult, Cause, CheckResult, Finding, Hold, NamedMoment, Verdict};
 use upgauge_report::gate::{Gate, Policy};
 use upgauge_report::{html, junit, markdown, terminal};
 
@@ -37,7 +37,25 @@ fn regression() -> CaseResult {
             cause("HelmRelease/shop/web", "Ready=False (UpgradeFailed): timeout"),
             cause("Pod/shop/web-0", "container <main> cannot start"),
         ];
-        it.checks.push(check("drift", Verdict::Warn));
+        let selector = Finding {
+            object: "Service/shop/web".into(),
+            verdict: Verdict::Warn,
+            message: "selects no <pod>".into(),
+            field: Some("/spec/selector/app".into()),
+            old: Some("web".into()),
+            new: Some("web_2".into()),
+            remedy: "Keep the label.".into(),
+            consequences: vec![cause("Ingress/shop/web", "has no backend")],
+            already_broken: false,
+        };
+        let (object, message) = ("Role/shop/reader".into(), "is gone".into());
+        let findings =
+            vec![selector, Finding { object, message, verdict: Verdict::Warn, ..Finding::default() }];
+        it.checks.push(CheckResult {
+            findings,
+            advice: "Restore it.".into(),
+            ..check("drift", Verdict::Warn)
+        });
     })
 }
 

@@ -33,6 +33,9 @@ pub struct Arguments {
     /// Count evidence from the stand-in helm-controller
     #[arg(long)]
     allow_stand_in: bool,
+    /// Count a check that warns as one that failed
+    #[arg(long)]
+    fail_on_warning: bool,
     /// A YAML list of accepted failures, each with scenario, case, check, reason and expires
     #[arg(long, value_name = "FILE")]
     waivers: Option<PathBuf>,
@@ -50,6 +53,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Failure> {
         required: list(arguments.require.as_deref(), policy::requirements, &mut evidence.problems),
         waivers: list(arguments.waivers.as_deref(), policy::waivers, &mut evidence.problems),
         allow_stand_in: arguments.allow_stand_in,
+        fail_on_warning: arguments.fail_on_warning,
         today: jiff::Timestamp::now().to_zoned(jiff::tz::TimeZone::UTC).date(),
     };
     let gate = gate::decide(evidence, &policy);

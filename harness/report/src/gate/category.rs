@@ -12,8 +12,11 @@ const STAND_IN: &str = "it ran on the stand-in helm-controller, which counts onl
 /// A case with no result keeps the category that it has.
 pub fn assign(case: &mut Case, policy: &Policy) {
     let Some(result) = &case.result else { return };
-    let unbidden =
-        |check: &&CheckResult| check.verdict == Verdict::Fail && !result.must_fail.contains(&check.name);
+    let warnings_count = policy.fail_on_warning && !case.control;
+    let unbidden = |check: &&CheckResult| match check.verdict {
+        Verdict::Fail => !result.must_fail.contains(&check.name),
+        verdict => verdict == Verdict::Warn && warnings_count,
+    };
     let mut failures: Vec<&CheckResult> = Vec::new();
     for check in result.checks.iter().filter(unbidden) {
         // A control proves something only by failing exactly as it says, so nothing in it is waived.
@@ -51,7 +54,8 @@ fn failed(failures: &[&CheckResult]) -> (Category, Option<String>) {
     let old = failures.iter().all(|check| check.already_broken);
     let lines = failures.iter().map(|check| {
         let when = if check.already_broken { ", as it did before the upgrade" } else { "" };
-        format!("{} failed{when}: {}", check.name, check.message)
+        let did = if check.verdict == Verdict::Warn { "warned" } else { "failed" };
+        format!("{} {did}{when}: {}", check.name, check.message)
     });
     let category = if old { Category::AlreadyBroken } else { Category::Regression };
     (category, Some(lines.collect::<Vec<_>>().join("\n")))

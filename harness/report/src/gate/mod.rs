@@ -49,6 +49,7 @@ pub fn decide(evidence: Evidence, policy: &Policy) -> Gate {
         exit_code: 0,
         date: policy.today.to_string(),
         allow_stand_in: policy.allow_stand_in,
+        fail_on_warning: policy.fail_on_warning,
         causes,
         warnings,
         cases,

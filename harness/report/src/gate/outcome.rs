@@ -17,6 +17,8 @@ pub struct Gate {
     /// The day by which waivers were judged, as `YYYY-MM-DD` in UTC.
     pub date: String,
     pub allow_stand_in: bool,
+    #[serde(default)]
+    pub fail_on_warning: bool,
     /// Why the gate is closed, the gravest first. It is open exactly when there are none.
     pub causes: Vec<Cause>,
     /// What deserves a look but does not close the gate, such as a measure that got worse.

@@ -10,6 +10,8 @@ pub struct Policy {
     pub required: Vec<CasePattern>,
     pub waivers: Vec<policy::Waiver>,
     pub allow_stand_in: bool,
+    /// A check that warns counts as one that failed, except in a control.
+    pub fail_on_warning: bool,
     pub today: Date,
 }
 

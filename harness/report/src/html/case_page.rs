@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use upgauge_model::result::{CaseResult, CheckResult, Verdict};
 
 use super::text::{self, Text};
-use super::{checks, components, timeline};
+use super::{checks, components, findings, timeline};
 use crate::format;
 use crate::gate::Case;
 
@@ -61,6 +61,7 @@ pub(super) fn about(result: &CaseResult) -> Markup {
 
 pub(super) fn evidence(result: &CaseResult, case: Option<&Case>) -> Markup {
     html! {
+        (findings::list(result))
         (timeline::render(result))
         @if !result.checks.is_empty() {
             h3 { "Checks" }

@@ -5,6 +5,7 @@ mod case_page;
 mod checks;
 mod components;
 mod document;
+mod findings;
 mod focus;
 mod gate_page;
 mod matrix;

@@ -1,12 +1,14 @@
 //! A check's verdict, figures and causes.
 
-use upgauge_model::result::{CaseResult, CheckResult, Hold, Verdict};
+use upgauge_model::result::{CaseResult, Cause, CheckResult, Hold, Verdict};
 
 use super::page::{Page, Tone};
 use crate::format::duration;
-use crate::wording::work;
+use crate::wording::{change, remedy, work};
 
 const MOST_HOLDS: usize = 6;
+const MOST_FINDINGS: usize = 10;
+const MOST_CONSEQUENCES: usize = 5;
 /// What follows a verdict lines up with the check's name.
 const INDENT: &str = "        ";
 
@@ -24,11 +26,14 @@ pub(super) fn causes(page: &mut Page, check: &CheckResult) {
     }
 }
 
-/// The deepest cause of a further failure, unless the leading one has shown it.
+/// The deepest cause of a further failure, unless the leading one or a finding has shown it.
 pub(super) fn other_cause(page: &mut Page, check: &CheckResult, lead: Option<&CheckResult>) {
     let shown =
         |object: &str| lead.is_some_and(|lead| lead.causes.iter().any(|cause| cause.object == object));
-    if let Some(cause) = check.causes.last().filter(|cause| !shown(&cause.object)) {
+    let is_finding = |cause: &Cause| {
+        check.findings.iter().any(|it| it.object == cause.object && it.message == cause.detail)
+    };
+    if let Some(cause) = check.causes.last().filter(|cause| !shown(&cause.object) && !is_finding(cause)) {
         page.line(&[(Tone::Plain, &format!("{INDENT}{}: {}", cause.object, cause.detail))]);
     }
 }
@@ -51,6 +56,7 @@ pub(super) fn verdict(page: &mut Page, result: &CaseResult, check: &CheckResult,
     if !matches!(check.verdict, Verdict::Fail | Verdict::Warn) {
         return;
     }
+    findings(page, check);
     if let Some(projection) = check.projection {
         let least = if check.lower_bound { "at least " } else { "" };
         let mut text = format!("{least}{}", duration(projection.seconds));
@@ -68,6 +74,41 @@ pub(super) fn verdict(page: &mut Page, result: &CaseResult, check: &CheckResult,
             Tone::Unsure,
             &format!("{INDENT}It was failing in this way before the upgrade began."),
         )]);
+    }
+}
+
+/// What the check's message leaves out.
+fn findings(page: &mut Page, check: &CheckResult) {
+    let detail = |page: &mut Page, label: &str, text: &str| {
+        if !text.is_empty() {
+            page.line(&[(Tone::Faint, &format!("{INDENT}  {label}")), (Tone::Plain, text)]);
+        }
+    };
+    let unsaid = |text: &&str| !check.message.contains(text);
+    let shown = &check.findings[..check.findings.len().min(MOST_FINDINGS)];
+    for alike in shown.chunk_by(|a, b| remedy(check, a) == remedy(check, b)) {
+        for finding in alike {
+            let sentence = format!("{} {}", finding.object, finding.message);
+            let rest = Some(sentence.as_str()).filter(unsaid).map_or("", |it| &it[finding.object.len()..]);
+            page.line(&[(Tone::Plain, INDENT), (Tone::Strong, &finding.object), (Tone::Plain, rest)]);
+            detail(page, "", &change(finding).unwrap_or_default());
+            for cause in finding.consequences.iter().take(MOST_CONSEQUENCES) {
+                let sentence = format!("{} {}", cause.object, cause.detail);
+                detail(page, "so ", Some(sentence.as_str()).filter(unsaid).unwrap_or_default());
+            }
+            more(page, "consequences", finding.consequences.len(), MOST_CONSEQUENCES);
+        }
+        detail(page, "Remedy: ", remedy(check, &alike[0]));
+    }
+    more(page, "findings", check.findings.len(), MOST_FINDINGS);
+    if shown.is_empty() {
+        detail(page, "Remedy: ", &check.advice);
+    }
+}
+
+fn more(page: &mut Page, things: &str, all: usize, shown: usize) {
+    if all > shown {
+        page.line(&[(Tone::Faint, &format!("{INDENT}  result.json has all {all} {things}"))]);
     }
 }
 

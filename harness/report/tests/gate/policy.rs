@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use upgauge_model::policy::{requirements, waivers};
+use upgauge_model::policy::{CasePattern, Waiver, requirements, waivers};
 use upgauge_model::recording::Ending;
 use upgauge_model::result::{CaseResult, Verdict};
 use upgauge_report::gate::Category::*;
@@ -125,4 +125,20 @@ fn every_problem_in_a_file_is_named_with_its_place() {
     ] {
         assert!(all.contains(expected), "no {expected:?} in:\n{all}");
     }
+}
+
+#[test]
+fn a_warning_closes_the_gate_only_when_asked_and_can_be_waived() {
+    let warns = |result| with(result, |it| it.checks[1].verdict = Verdict::Warn);
+    let mut strict = Policy { fail_on_warning: true, ..policy() };
+    assert_open(&decide(run(&[warns(passing())], 1), &policy()));
+    assert_open(&decide(run(&[passing(), warns(control())], 1), &strict));
+    assert_closed(&decide(run(&[warns(passing())], 1), &strict), 1, Regression, "ready warned");
+    strict.waivers.push(Waiver {
+        pattern: CasePattern { scenario: "s".into(), case: "fixed".into(), terms: [].into() },
+        check: "ready".into(),
+        reason: "known".into(),
+        expires: strict.today,
+    });
+    assert_open(&decide(run(&[warns(passing())], 1), &strict));
 }
