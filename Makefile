@@ -1,4 +1,4 @@
-# Variables: HELM_CONTROLLER=auto|upstream|stand-in|PATH, OUT=DIR, ARGS='more flags', SCENARIOS='names or files'.
+# Variables: HELM_CONTROLLER=auto|upstream|stand-in|PATH, OUT=DIR, ARGS='more flags', SCENARIOS='names or files', RECORD=1.
 
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 export UPGAUGE := $(TARGET)/debug/upgauge
@@ -9,7 +9,7 @@ ifdef HELM_CONTROLLER
 export UPGAUGE_HELM_CONTROLLER := $(or $(realpath $(HELM_CONTROLLER)),$(HELM_CONTROLLER))
 endif
 
-.PHONY: run test test-quick test-kind conformance bench soak mutants nightly nightly-shard nightly-gate lint build dist
+.PHONY: run test test-quick test-kind conformance upgrades bench soak mutants nightly nightly-shard nightly-gate lint build dist
 
 run: build
 	"$(UPGAUGE)" run $(or $(SCENARIOS),worker-hold) $(if $(OUT),--out "$(OUT)") $(ARGS)
@@ -29,6 +29,12 @@ test-kind: build
 
 conformance: build
 	OUT="$(OUT)" ci/conformance $(SCENARIOS)
+
+upgrades: build
+	ci/install-tools nextest
+	"$(UPGAUGE)" doctor --install
+	UPGAUGE_RECORD="$(RECORD)" cargo nextest run --locked --run-ignored only -E 'binary(=upgrades)' $(ARGS)
+	cargo nextest run --locked --run-ignored only -E 'binary(=redaction)'
 
 bench:
 	OUT="$(OUT)" ci/bench/run targets $(ARGS)

@@ -54,6 +54,24 @@ jobs:
           path: ${{ env.NIGHTLY_OUT }}/runs
           include-hidden-files: true
 
+  upgrades:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - uses: actions/cache/restore@v4
+        with:
+          path: |
+            ~/.cache/upgauge
+            ~/.cargo/registry
+            target
+          key: nightly-local-${{ hashFiles('Cargo.lock', 'harness/tools/src/pins.rs') }}
+          restore-keys: nightly-local-
+      - run: make upgrades
+
   gate:
     needs: shard
     if: always()

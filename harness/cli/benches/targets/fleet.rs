@@ -7,7 +7,6 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use nix::unistd::Pid;
 use serde_json::Value;
 use upgauge_api::Client;
 use upgauge_api::resource::EXTERNAL_ARTIFACT;
@@ -16,7 +15,7 @@ use upgauge_kube::object::{items, text};
 use upgauge_model::Seconds;
 
 use crate::support::{Running, Workspace, repository};
-use crate::table::{Table, time};
+use crate::table::{Table, peak_memory, time};
 use crate::{accuracy, judging};
 
 const RELEASES: usize = 1000;
@@ -41,7 +40,7 @@ pub fn measure(out: &Path, table: &mut Table) {
     accuracy::measure(&one.join(CASE), 1, table);
 
     let kept = Kept(Workspace::with_own_clusters());
-    let (command, supervisor) = peak_memory(run(&kept.0, "--keep", &all));
+    let (command, supervisor) = peak_memories(run(&kept.0, "--keep", &all));
     let recorded = kept.upgrade_time();
     drop(kept);
     let basis =
@@ -66,22 +65,18 @@ fn run(workspace: &Workspace, flags: &str, out: &Path) -> Command {
 }
 
 /// The most that the command and its supervisor each had in memory, in MiB.
-fn peak_memory(mut command: Command) -> (f64, f64) {
-    let peak = |process: Pid| -> Option<f64> {
-        let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-        Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
-    };
+fn peak_memories(mut command: Command) -> (f64, f64) {
     let mut running = Running::of(command.stdout(Stdio::null()));
     running.until_it_says("step 1/");
     let supervisor = running.descendants()[0].id;
-    let idle = peak(running.id()).unwrap();
+    let idle = peak_memory(running.id()).unwrap();
     let mut own = idle;
     // Every step has a deadline, so the run ends.
     loop {
-        own = peak(running.id()).unwrap_or(own);
+        own = peak_memory(running.id()).unwrap_or(own);
         if let Some(status) = running.ended() {
             assert!(status.success(), "the run ended with {status}");
-            return (own, peak(supervisor).unwrap());
+            return (own, peak_memory(supervisor).unwrap());
         }
         // Looking often before the judging has begun would count as a cost of recording.
         std::thread::sleep(Duration::from_millis(if own > 2.0 * idle { 5 } else { 200 }));

@@ -7,6 +7,7 @@ mod speed;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod table;
+mod wide;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -25,6 +26,8 @@ enum Part {
     Scenarios,
     /// 1,000 releases: accuracy, memory, and the cost of recording and of judging
     Fleet,
+    /// The default checks on a chart of 2,000 objects, and of 20,000
+    Wide,
 }
 
 #[derive(Parser)]
@@ -48,6 +51,7 @@ fn main() -> ExitCode {
             Part::Start => speed::start(&out, &mut table),
             Part::Scenarios => speed::scenarios(&out, &mut table),
             Part::Fleet => fleet::measure(&out, &mut table),
+            Part::Wide => wide::measure(&out, &mut table),
         }
     }
     if table.has_miss() { ExitCode::FAILURE } else { ExitCode::SUCCESS }

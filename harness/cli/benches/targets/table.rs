@@ -4,6 +4,7 @@ use std::ops::RangeBounds;
 use std::process::Command;
 use std::time::Instant;
 
+use nix::unistd::Pid;
 use upgauge_model::Seconds;
 
 use crate::support::Output;
@@ -47,4 +48,10 @@ pub fn median(measure: impl FnMut(usize) -> Seconds) -> Seconds {
     let mut all = [1, 2, 3].map(measure);
     all.sort_by(f64::total_cmp);
     all[1]
+}
+
+/// The most that a process has had in memory so far, in MiB.
+pub fn peak_memory(process: Pid) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
 }

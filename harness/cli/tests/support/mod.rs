@@ -92,6 +92,22 @@ impl Workspace {
         self
     }
 
+    /// Commits the files in `tree`, and no others, to the repository at `relative`, and tags them.
+    pub fn commit(&self, relative: &str, tree: &Path, tag: &str) {
+        let git = |work_tree: &Path, line: &str| {
+            let mut git = Command::new("git");
+            git.args(["-c", "user.name=test", "-c", "user.email=test@example.invalid"]).args(line.split(' '));
+            git.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_DIR", self.path(relative).join(".git"));
+            Output::of(git.env("GIT_WORK_TREE", work_tree).current_dir(work_tree)).exits(0);
+        };
+        std::fs::create_dir_all(self.path(relative)).unwrap();
+        git(&self.path(relative), "init --initial-branch=main");
+        for line in ["read-tree --empty", "add --all", "commit --message=next", &format!("tag {tag}")] {
+            git(tree, line);
+        }
+        git(&self.path(relative), "reset --hard");
+    }
+
     /// Where an installed program is.
     pub fn program(&self, name: &str) -> PathBuf {
         let survey = self.run(&format!("doctor --install {name}")).stdout;

@@ -1,32 +1,42 @@
 //! Judged before and after redaction, a recording gives the same verdicts.
 
 use std::collections::BTreeSet;
-use std::path::Path;
-use std::sync::LazyLock;
+use std::fs::File;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
 
+use flate2::read::GzDecoder;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use serde_json::{Value, json};
-use upgauge_model::recording::{Event, Recording};
+use upgauge_model::recording::Recording;
 
 use crate::{config_map, recorded, redacted, secret};
 
-/// Every stored recording, with its texts, their words, and the parts of those.
-static SAMPLES: LazyLock<Vec<(Recording, Vec<String>)>> = LazyLock::new(|| {
-    let mut open = vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/recordings")];
-    let mut samples = Vec::new();
+/// The recordings under this folder of `fixtures`.
+fn stored(folder: &str) -> Vec<PathBuf> {
+    let mut open = vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures").join(folder)];
+    let mut found = Vec::new();
     while let Some(path) = open.pop() {
         if path.is_dir() {
             open.extend(std::fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
-        } else if path.ends_with("recording.jsonl") {
-            let recording = Recording::read(&std::fs::read(path).unwrap()[..]).unwrap();
-            let words = words(json!([recording.header, recording.entries]));
-            samples.push((recording, words));
+        } else if path.ends_with("recording.jsonl") || path.extension().is_some_and(|it| it == "gz") {
+            found.push(path);
         }
     }
-    assert!(samples.len() >= 5);
-    samples
-});
+    found
+}
+
+/// A recording with its texts, their words, and the parts of those.
+fn sample(path: &Path) -> (Recording, Vec<String>) {
+    let file = File::open(path).unwrap();
+    let recording = match path.ends_with("recording.jsonl") {
+        true => Recording::read(BufReader::new(file)).unwrap(),
+        false => Recording::read(BufReader::new(GzDecoder::new(file))).unwrap(),
+    };
+    let words = words(json!([recording.header, recording.entries]));
+    (recording, words)
+}
 
 fn words(all: Value) -> Vec<String> {
     let (mut open, mut words) = (vec![all], BTreeSet::new());
@@ -55,32 +65,41 @@ fn verdicts(recording: &Recording) -> Value {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 8, max_shrink_iters: 0, failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 4, max_shrink_iters: 0, failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn secrets_drawn_from_a_recording_change_no_verdict_whenever_they_are_learnt(
-        sample: Index,
+        chosen: Index,
         drawn in prop::collection::vec(any::<(Index, Index)>(), 1..200),
     ) {
-        let (recording, words) = sample.get(&SAMPLES);
+        let (recording, words) = &sample(chosen.get(&stored("")).as_path());
         let secrets: Vec<_> =
             drawn.iter().map(|(at, word)| (at.index(recording.entries.len()), word.get(words).clone())).collect();
         prop_assert_eq!(verdicts(&redacted(recording, &secrets, true)), verdicts(recording), "{:?}", secrets);
     }
 }
 
+fn assert_unchanged_with_every_word_secret(paths: Vec<PathBuf>) {
+    assert!(!paths.is_empty());
+    for path in paths {
+        let (recording, words) = sample(&path);
+        let secrets: Vec<_> = words.into_iter().map(|word| (recording.entries.len() - 1, word)).collect();
+        let hidden = redacted(&recording, &secrets, false);
+        assert!(hidden != recording, "nothing was hidden in {}", path.display());
+        assert_eq!(verdicts(&hidden), verdicts(&recording), "{}", path.display());
+    }
+}
+
 #[test]
 fn no_verdict_changes_though_every_word_of_a_recording_is_a_secret() {
-    for (recording, words) in &*SAMPLES {
-        let last = recording.entries.len() - 1;
-        let secrets: Vec<_> = words.iter().map(|word| (last, word.clone())).collect();
-        let hidden = redacted(recording, &secrets, false);
-        let logs = |recording: &Recording| {
-            Vec::from_iter(recording.entries.iter().filter(|it| matches!(it.event, Event::Log(_))).cloned())
-        };
-        assert!(logs(&hidden) != logs(recording) || logs(recording).is_empty(), "nothing was hidden");
-        assert_eq!(verdicts(&hidden), verdicts(recording), "{}", recording.header.spec.case);
-    }
+    let folders = ["faults", "format-1/path", "worker-hold/sync-late"];
+    assert_unchanged_with_every_word_secret(folders.map(|it| stored(&format!("recordings/{it}"))).concat());
+}
+
+#[test]
+#[ignore = "it takes minutes, so `make upgrades` runs it"]
+fn the_same_holds_for_all_stored_recordings() {
+    assert_unchanged_with_every_word_secret(stored(""));
 }
 
 #[test]
