@@ -12,7 +12,7 @@ use crate::holds::Holds;
 use crate::holds::queue::Queue;
 use crate::interval::Interval;
 use crate::moments::Moments;
-use crate::rules;
+use crate::{not_tested, rules};
 
 /// Judges a case from its recording alone.
 pub fn judge(recording: &Recording) -> CaseResult {
@@ -39,7 +39,7 @@ pub fn judge(recording: &Recording) -> CaseResult {
     let any = |verdict| checks.iter().any(|check| check.verdict == verdict);
     let verdict = match () {
         () if skipped => Verdict::Skipped,
-        () if any(Verdict::Fail) => Verdict::Fail,
+        () if any(Verdict::Fail) || spec.fail_on_warning && any(Verdict::Warn) => Verdict::Fail,
         () if undecided.is_some() || any(Verdict::Inconclusive) => Verdict::Inconclusive,
         () => Verdict::Pass,
     };
@@ -48,6 +48,7 @@ pub fn judge(recording: &Recording) -> CaseResult {
     let mut all: Vec<_> = holds.all().cloned().collect();
     all.sort_by(|a, b| a.start.total_cmp(&b.start));
     let workers = holds.workers.iter().filter(|(_, workers)| **workers > 0);
+    let assumptions = assumptions(recording);
     CaseResult {
         format: result::FORMAT,
         scenario: spec.scenario.clone(),
@@ -65,7 +66,8 @@ pub fn judge(recording: &Recording) -> CaseResult {
         seconds: history.end,
         command: header.command.clone(),
         components: history.components.iter().copied().cloned().collect(),
-        assumptions: assumptions(recording),
+        not_tested: not_tested::lines(&history, spec, &assumptions),
+        assumptions,
         checks,
         holds: all,
         queued: evidence.queue.queued(),
@@ -121,6 +123,10 @@ fn surprise(spec: &CaseSpec, checks: &[CheckResult]) -> Option<String> {
     if let Some(names) = listed(unbidden.map(|check| check.name.as_str()).collect()) {
         let which = if spec.fails.is_empty() { "" } else { ", which this control must not fail" };
         return Some(format!("{names} failed{which}"));
+    }
+    let warnings = with(Verdict::Warn).filter(|_| spec.fail_on_warning);
+    if let Some(names) = listed(warnings.map(|check| check.name.as_str()).collect()) {
+        return Some(format!("{names} warned, and warnings count as failures"));
     }
     let open = |name: &String| {
         with(Verdict::Fail).chain(with(Verdict::Inconclusive)).any(|check| check.name == *name)

@@ -14,6 +14,7 @@ mod history;
 mod holds;
 mod interval;
 mod moments;
+mod not_tested;
 mod projection;
 mod rules;
 mod samples;

@@ -35,7 +35,7 @@ fn controller_starts(workspace: &Workspace) -> usize {
 #[test]
 fn a_failing_upgrade_fails_alike_when_it_is_saved_and_run() {
     let workspace = Workspace::with_repository("converged");
-    workspace.run(&format!("{UPGRADE} --chart chart --save saved --out first")).exits(1);
+    workspace.run(&format!("{UPGRADE} --chart chart --no-fresh-install --save saved --out first")).exits(1);
     workspace.run("run saved --out out").exits(1);
     let (first, again) = (workspace.result("first/upgrade/default"), workspace.result(CASE));
     assert_eq!(check(&again, "converged").verdict, Verdict::Fail);
@@ -46,7 +46,7 @@ fn a_failing_upgrade_fails_alike_when_it_is_saved_and_run() {
 #[test]
 fn a_saved_repository_takes_a_fault_and_a_check_and_each_ref_has_its_own_rules() {
     let workspace = Workspace::with_repository("own-rules");
-    let inputs = "--path cluster --stubs repo/stubs.yaml --source https://charts.example.invalid=repo/copy";
+    let inputs = "--path cluster --no-fresh-install --stubs repo/stubs.yaml --source https://charts.example.invalid=repo/copy";
     workspace.run(&format!("{UPGRADE} {inputs} --save saved --dry-run")).exits(3);
     let saved = std::fs::read_to_string(workspace.path("saved/scenario.yaml")).unwrap();
     let serve = "  - serve: to/ref.yaml\n    as: upgrade\n";
@@ -63,7 +63,7 @@ fn a_saved_repository_takes_a_fault_and_a_check_and_each_ref_has_its_own_rules()
 #[test]
 fn the_first_helm_action_loses_its_controller_behind_a_slow_source() {
     let workspace = Workspace::with_repository("clean-chart");
-    let faults = "--kill-controller --slow-source 3s --no-second-render";
+    let faults = "--kill-controller --slow-source 3s --no-second-render --no-fresh-install";
     workspace.run(&format!("{UPGRADE} --chart chart {faults} --out out")).exits(0);
     let result = workspace.result(CASE);
     let upgrade = result.moments.iter().find(|moment| moment.name == "upgrade").unwrap().at;
@@ -78,6 +78,7 @@ fn the_first_helm_action_loses_its_controller_behind_a_slow_source() {
 fn a_chart_keeps_its_version_and_is_not_failed_by_the_time_scale() {
     let workspace = Workspace::with_repository("own-version");
     workspace.run(&format!("{UPGRADE} --chart chart --time-scale 30 --no-second-render --out out")).exits(0);
+    assert_eq!(check(&workspace.result(CASE), "matches-fresh-install").verdict, Verdict::Pass);
     let deployment = last_state(&workspace, "Deployment", "app");
     assert_eq!(deployment["metadata"]["labels"]["chart"], "app-1.0.0");
     assert_eq!(deployment["spec"]["template"]["spec"]["containers"][0]["image"], "upgauge.invalid/app:2");
@@ -88,4 +89,14 @@ fn a_scenario_that_the_first_release_saved_still_passes() {
     let (workspace, saved) = (Workspace::new(), support::repository("fixtures/recordings/format-1/saved"));
     workspace.run(&format!("run {} --out out", saved.display())).exits(0);
     assert_eq!(workspace.result("out/saved-upgrade/default").checks.len(), 9);
+}
+
+#[test]
+fn an_upgrade_that_grows_a_claim_cannot_be_rolled_back() {
+    let workspace = Workspace::with_repository("rolls-back");
+    let flags = "--rollback --no-fresh-install --no-second-render --no-canary";
+    workspace.run(&format!("{UPGRADE} --chart chart {flags} --out out")).exits(1).says("on the way back");
+    let result = workspace.result(CASE);
+    let failed = result.checks.iter().filter(|it| it.verdict == Verdict::Fail).map(|it| it.name.as_str());
+    assert_eq!(Vec::from_iter(failed), ["rolls-back"]);
 }

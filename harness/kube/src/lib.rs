@@ -7,6 +7,7 @@ pub mod duration;
 pub mod flux;
 pub mod kstatus;
 pub mod object;
+pub mod origin;
 pub mod removed_apis;
 pub mod selector;
 pub mod time_scale;

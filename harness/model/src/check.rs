@@ -25,6 +25,9 @@ pub struct CaseSpec {
     pub fails: Vec<String>,
     /// Text that the message or the diagnosis of one of a control's failures must contain.
     pub because: Option<String>,
+    /// A warning fails the case.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fail_on_warning: bool,
 }
 
 /// A moment that is found in the recording afterwards. Steps name moments too, while they run.

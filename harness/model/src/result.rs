@@ -41,6 +41,9 @@ pub struct CaseResult {
     /// What was assumed, disarmed and scaled, in that order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub assumptions: Vec<Assumption>,
+    /// What this upgrade has that the run could not try.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub not_tested: Vec<String>,
     pub checks: Vec<CheckResult>,
     /// In the order of their start.
     pub holds: Vec<Hold>,

@@ -40,6 +40,7 @@ pub fn gate(gate: &Gate) -> String {
     page += &section("Cases", "| Case | Outcome | Measures |\n|---|---|---|\n", cases.into_iter().map(case));
     let head = "| Case | Check | State | Expires | Reason |\n|---|---|---|---|---|\n";
     page += &section("Waivers", head, gate.waivers.iter().map(waiver));
+    page += &section("Not tested", "", not_tested(gate).into_iter());
     page += &section("Assumptions", "", assumptions(gate).into_iter());
     page + &section("What ran", "", components(gate).into_iter())
 }
@@ -110,6 +111,11 @@ fn waiver(waiver: &Waiver) -> String {
     let case = format!("{}/{}{terms}", waiver.scenario, waiver.case);
     let cells = [&case, &waiver.check, &waiver.state.to_string(), &waiver.expires, &waiver.reason];
     format!("| {} |", cells.map(|cell| text(cell)).join(" | "))
+}
+
+fn not_tested(gate: &Gate) -> BTreeSet<String> {
+    let all = gate.cases.iter().flat_map(|case| &case.result).flat_map(|result| &result.not_tested);
+    all.map(|line| format!("- {}", text(line))).collect()
 }
 
 fn assumptions(gate: &Gate) -> BTreeSet<String> {

@@ -34,7 +34,7 @@ pub use crate::released::*;
 use crate::remotes::Remotes;
 use crate::repository::Repository;
 pub use crate::repository::Snapshot;
-pub use crate::request::{Faults, Request, Subject};
+pub use crate::request::{Faults, Options, Request, Subject};
 use crate::scenario::Folder;
 use crate::stubs::Stubs;
 
@@ -49,6 +49,10 @@ pub struct Upgrade {
 }
 
 pub fn plan(request: &Request) -> Result<Upgrade, Error> {
+    plan_with(request, &Options::default())
+}
+
+pub fn plan_with(request: &Request, options: &Options) -> Result<Upgrade, Error> {
     let repository = Repository::open(&request.repo)?;
     let to = repository.resolve(&request.to, None)?;
     let from = repository.resolve(&request.from, Some(&to))?;
@@ -72,7 +76,7 @@ pub fn plan(request: &Request) -> Result<Upgrade, Error> {
     }
     assumptions.sort();
     assumptions.dedup();
-    let scenario = scenario::write(request, draft, [&from, &to], &assumptions)?;
+    let scenario = scenario::write(request, options, draft, [&from, &to], &assumptions)?;
     Ok(Upgrade { plan: scenario.plan()?, assumptions, from, to, scenario })
 }
 

@@ -46,3 +46,12 @@ pub struct Faults {
     pub slow_source: Option<Seconds>,
     pub kill_controller: bool,
 }
+/// What is tested besides the upgrade itself, and how strictly.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub rollback: bool,
+    pub no_fresh_install: bool,
+    /// Unset to add a node whenever a pod has none.
+    pub nodes: Option<u32>,
+    pub fail_on_warning: bool,
+}

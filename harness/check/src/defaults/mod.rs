@@ -2,6 +2,7 @@
 
 mod definition;
 mod finding;
+mod missing_fields;
 mod readiness;
 mod time_scale;
 mod upgrade;
@@ -35,7 +36,9 @@ registry! {
     crds_match,
     one_transition,
     quiet_afterwards,
+    matches_fresh_install,
     second_render,
+    rolls_back,
 }
 
 /// Every default check, in the order in which they are reported.

@@ -8,7 +8,9 @@ use std::collections::BTreeMap;
 use upgauge_kube::selector::Selector;
 use upgauge_model::Seconds;
 use upgauge_model::component::Component;
-use upgauge_model::recording::{AuditWrite, ChartCrd, Ending, Event, LogLine, Recording, Scrape, Source};
+use upgauge_model::recording::{
+    AuditWrite, ChartCrd, Ending, Event, FreshInstall, LogLine, Recording, Scrape, Source,
+};
 
 pub use self::objects::{Objects, Timeline};
 use crate::interval::Interval;
@@ -23,6 +25,7 @@ pub struct History<'a> {
     pub moments: Vec<(&'a str, Seconds)>,
     pub deploys: Vec<Deploy<'a>>,
     pub audit: Vec<&'a AuditWrite>,
+    pub fresh_installs: Vec<(Seconds, &'a FreshInstall)>,
     pub charts: Vec<Chart<'a>>,
     /// A step made simulated pods take their time.
     pub delays_pods: bool,
@@ -120,6 +123,7 @@ impl<'a> History<'a> {
                         crds: error.as_deref().map_or(Ok(crds), Err),
                     });
                 }
+                Event::FreshInstall(install) => history.fresh_installs.push((t, install)),
                 Event::Audit(write) => history.audit.push(write),
                 Event::Gap { source, from, reason } => {
                     history.gaps.push(Gap { source, during: Interval::new(*from, t), reason });

@@ -5,8 +5,11 @@ mod arrival;
 mod crds;
 mod excuses;
 mod failures;
+mod fresh_install;
+mod not_tested;
 mod objects;
 mod registry;
+mod rollback;
 #[allow(dead_code, reason = "the tests of the other checks use the rest")]
 #[path = "../judge/run.rs"]
 mod run;

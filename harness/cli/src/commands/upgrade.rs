@@ -16,7 +16,7 @@ use upgauge_model::{Seconds, yaml};
 use upgauge_report::format::{command, plain};
 use upgauge_tools::{Program, Toolbox};
 use upgauge_upgrade::missing::{self, Missing};
-use upgauge_upgrade::{Error, Faults, Request, Snapshot, Subject};
+use upgauge_upgrade::{Error, Faults, Options, Request, Snapshot, Subject};
 
 use crate::args::{self, Execution};
 use crate::console;
@@ -74,6 +74,18 @@ pub struct Arguments {
     /// Do not force an upgrade of every release at the end
     #[arg(long)]
     no_second_render: bool,
+    /// Do not compare with a fresh install of the new ref on a second cluster
+    #[arg(long)]
+    no_fresh_install: bool,
+    /// Afterwards move back to the old ref, and judge that too
+    #[arg(long)]
+    rollback: bool,
+    /// Give the local cluster exactly this many nodes [default: one more whenever a pod has none]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100))]
+    nodes: Option<u32>,
+    /// Exit with 1 if a check warns
+    #[arg(long)]
+    fail_on_warning: bool,
     /// Also write the upgrade as a scenario, into this new folder
     #[arg(long, value_name = "DIR")]
     save: Option<PathBuf>,
@@ -97,7 +109,7 @@ pub async fn run(mut arguments: Arguments) -> Result<Exit, Failure> {
     let out = run::out_dir(arguments.execution.out.as_deref())?;
     arguments.execution.out = Some(out.clone());
     let request = arguments.request().await?;
-    let upgrade = match upgauge_upgrade::plan(&request) {
+    let upgrade = match upgauge_upgrade::plan_with(&request, &arguments.options()) {
         Ok(upgrade) => upgrade,
         Err(error) => return Err(failure(error, &out)),
     };
@@ -127,6 +139,11 @@ pub async fn run(mut arguments: Arguments) -> Result<Exit, Failure> {
 }
 
 impl Arguments {
+    fn options(&self) -> Options {
+        let Self { rollback, no_fresh_install, nodes, fail_on_warning, .. } = *self;
+        Options { rollback, no_fresh_install, nodes, fail_on_warning }
+    }
+
     async fn request(&self) -> Result<Request, Failure> {
         let environment = &self.execution.environment;
         let toolbox = Toolbox::new(environment.tool_options())?;
@@ -200,7 +217,11 @@ impl Arguments {
         };
         pairs.extend(self.source.iter().map(|it| ("--source", source(it))));
         pairs.extend(self.slow_source.map(|delay| ("--slow-source", duration::format(delay))));
+        pairs.extend(self.nodes.map(|nodes| ("--nodes", nodes.to_string())));
         let switches = [
+            ("--no-fresh-install", self.no_fresh_install),
+            ("--rollback", self.rollback),
+            ("--fail-on-warning", self.fail_on_warning),
             ("--no-canary", self.no_canary),
             ("--no-second-render", self.no_second_render),
             ("--stuck-imports", self.stuck_imports),

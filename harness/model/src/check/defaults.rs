@@ -30,6 +30,8 @@ use crate::Seconds;
 pub const SETTLED: &str = "settled";
 pub const UPGRADE: &str = "upgrade";
 pub const CONVERGED: &str = "converged";
+pub const FRESH_INSTALL: &str = "fresh-install";
+pub const ROLLBACK: &str = "rollback";
 pub const SECOND_RENDER: &str = "second-render";
 
 /// A HelmRelease that has this label, with any value, is upgauge's own.

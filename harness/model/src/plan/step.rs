@@ -68,6 +68,8 @@ pub enum Action {
     Guard(Box<Guard>),
     Serve(Serve),
     Settle(Settle),
+    /// Performs these steps on a second, new cluster, and records an `Event::FreshInstall` of it.
+    FreshInstall(Vec<Step>),
     /// Records an `Event::ChartCrds` for every HelmRelease, from the chart that its source has now. It
     /// changes nothing in the cluster.
     RecordCrds,

@@ -78,6 +78,7 @@ pub enum Event {
         crds: Vec<ChartCrd>,
         error: Option<String>,
     },
+    FreshInstall(FreshInstall),
     /// The source was not observed from `from` until this entry.
     Gap {
         source: Source,
@@ -104,6 +105,17 @@ pub struct Header {
     /// The words of a command that runs this case again.
     pub command: Vec<String>,
     pub spec: CaseSpec,
+}
+
+/// What a second cluster came to, on which a ref was installed with nothing before it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FreshInstall {
+    /// Flux's objects, those that it applied, and hooks. Their digests are not comparable with the first cluster's.
+    pub objects: Vec<Value>,
+    /// Why a step failed there.
+    pub error: Option<String>,
+    /// Why there was no second cluster.
+    pub skipped: Option<String>,
 }
 
 /// A CRD as a chart ships it and as the cluster has it. Both are redacted alike, so they can be compared.

@@ -5,7 +5,7 @@ mod event;
 use std::io::BufRead;
 
 pub use self::event::{
-    AuditWrite, ChartCrd, Ending, Entry, Event, Header, LogLine, Reconciles, Scrape, Source,
+    AuditWrite, ChartCrd, Ending, Entry, Event, FreshInstall, Header, LogLine, Reconciles, Scrape, Source,
 };
 use crate::Seconds;
 

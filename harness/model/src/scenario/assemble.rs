@@ -70,6 +70,7 @@ impl Case<'_> {
                 checks,
                 fails,
                 because,
+                fail_on_warning: top.optional("failOnWarning", scalar::boolean).unwrap_or(false),
             },
             flux: setup,
             images,

@@ -26,6 +26,12 @@ pub(super) fn stand_ins(results: &[&CaseResult]) -> Markup {
 /// Nothing, unless the run differed from the user's own cluster.
 pub(super) fn assumptions(result: &CaseResult) -> Markup {
     html! {
+        @if !result.not_tested.is_empty() {
+            details.more open {
+                summary { "What was not tested" }
+                ul { @for line in &result.not_tested { li { (Text(line)) } } }
+            }
+        }
         @if !result.assumptions.is_empty() {
             details.more open {
                 summary { "What was assumed, disarmed and scaled" }

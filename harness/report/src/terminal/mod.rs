@@ -36,6 +36,9 @@ pub fn case(result: &CaseResult, colour: bool) -> String {
     }
 
     page.gap();
+    for line in &result.not_tested {
+        page.line(&[(Tone::Unsure, "  Not tested: "), (Tone::Plain, line)]);
+    }
     for assumption in &result.assumptions {
         page.line(&[(Tone::Faint, &format!("  {}: ", assumption.topic)), (Tone::Plain, &assumption.text)]);
     }

@@ -6,6 +6,7 @@ mod deploy;
 mod disarm;
 mod exec;
 mod faults;
+mod fresh_install;
 mod narration;
 mod readiness;
 mod reconciliation;
@@ -16,6 +17,7 @@ mod simulate;
 mod waiting;
 mod writes;
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -132,7 +134,7 @@ impl<'a> CaseRun<'a> {
             .await
             .map_err(|error| Error::Harness(format!("installing Flux: {error}")))?;
         (self.report)(Progress::Started);
-        let steps = self.with_urls(&self.job.plan.steps)?;
+        let steps = &self.job.plan.steps;
         for (index, step) in steps.iter().enumerate() {
             (self.report)(Progress::Doing(format!("step {}/{}: {}", index + 1, steps.len(), step.title)));
             self.step(index, step)
@@ -159,7 +161,8 @@ impl<'a> CaseRun<'a> {
         if !named_by_its_end {
             mark("");
         }
-        within(step.deadline, self.narration(), self.act(&step.action)).await?;
+        let action = self.with_urls(&step.action)?;
+        within(step.deadline, self.narration(), self.act(&action)).await?;
         if named_by_its_end {
             mark("");
         }
@@ -197,14 +200,18 @@ impl<'a> CaseRun<'a> {
             Action::Guard(guard) => self.disarm(guard).await,
             Action::Serve(serve) => self.serve(serve).await,
             Action::Settle(settle) => self.come_to_rest(settle).await,
+            Action::FreshInstall(steps) => self.install_afresh(steps).await,
             Action::RecordCrds => self.record_crds().await,
             Action::Exec { command, dir } => self.exec(command, dir.as_deref()).await,
         }
     }
 
-    /// Files in commits are encoded here, and get their URLs when they are committed.
-    fn with_urls(&self, steps: &[Step]) -> std::io::Result<Vec<Step>> {
-        Ok(serde_json::from_str(&self.fill_urls(&serde_json::to_string(steps)?))?)
+    /// Files in commits are encoded here, and get their URLs when they are committed. A second cluster has its own.
+    fn with_urls<'s>(&self, action: &'s Action) -> std::io::Result<Cow<'s, Action>> {
+        Ok(match action {
+            Action::FreshInstall(_) => Cow::Borrowed(action),
+            _ => Cow::Owned(serde_json::from_str(&self.fill_urls(&serde_json::to_string(action)?))?),
+        })
     }
 
     fn fill_urls(&self, text: &str) -> String {

@@ -1,78 +1,33 @@
-//! Writes an upgrade as a scenario, in the shape that the default checks expect.
+//! Writes an upgrade as a scenario.
 
 mod folder;
+mod layout;
 mod refs;
+mod steps;
 mod timing;
 
 use serde_json::{Value, json};
 use upgauge_kube::duration;
-use upgauge_model::check::defaults::{CONVERGED, DefaultCheck, SECOND_RENDER, SETTLED, UPGRADE};
-use upgauge_model::plan::{Assumption, FluxSetup, Topic};
+use upgauge_model::check::defaults::{DefaultCheck, FRESH_INSTALL, ROLLBACK, SECOND_RENDER};
+use upgauge_model::plan::{Assumption, FluxSetup};
 use upgauge_model::scenario::CheckDefinition;
-use upgauge_model::{Seconds, yaml};
 
 pub use self::folder::Folder;
 use self::refs::tidy;
 use crate::draft::Draft;
 use crate::error::Error;
-use crate::objects;
 use crate::repository::Snapshot;
-use crate::request::{Request, Subject};
-
-/// In measured time.
-const SOAK: Seconds = 5.0;
-const IMPORTS_ARE_STUCK: &str = "has(self.status) && (!has(self.spec.source) || !has(self.spec.source.http) \
-    || self.status.conditions.exists(c, c.type == 'Running' && has(c.reason) && c.reason == 'Error'))";
+use crate::request::{Options, Request, Subject};
 
 pub fn write(
     request: &Request,
+    options: &Options,
     draft: Draft,
     [from, to]: [&Snapshot; 2],
     assumptions: &[Assumption],
 ) -> Result<Folder, Error> {
     let (mut folder, faults) = (Folder::default(), &request.faults);
-    let within = duration::format(timing::limit(request, &draft)?);
-    let settle = |phase: &str| json!({"phase": phase, "within": within});
-    // A value that only the new ref keeps in a Secret may stand in the open in the old one.
-    let secrets = draft.rendered().filter(|object| object["kind"] == "Secret");
-    let listed = |topic| Vec::from_iter(assumptions.iter().filter(|it| it.topic == topic).map(|it| &it.text));
-    let known = json!({
-        "secrets": folder.add_objects("from", "secrets", secrets),
-        "assumed": listed(Topic::Assumed),
-        "disarmed": listed(Topic::Disarmed),
-    });
-    let stubs = folder.add_objects("", "stubs", objects::inert_crds().iter().chain(&draft.prerequisites));
-    let [old, new] = draft.refs;
-
-    let mut steps = vec![
-        json!({"disarm": refs::add_disarming(&mut folder, "from", &old.disarm, known)}),
-        json!({"apply": stubs}),
-        json!({"serve": refs::add_served(&mut folder, "from", old.serve, request.canary)}),
-    ];
-    // The importer comes after the install, which leaves a disk as old disks are: Ready, whatever became of it.
-    if let Some((_, importer)) = &faults.stuck_imports {
-        let stuck = json!({"object": "DataVolume.cdi.kubevirt.io", "until": {"cel": IMPORTS_ARE_STUCK}});
-        steps.extend([
-            json!({"settle": settle("install")}),
-            json!({"apply": {"create": folder.add_objects("", "fake-cdi", importer), "wait": true}}),
-            json!({"wait": stuck, "deadline": "1s", "title": "wait until imports are stuck"}),
-        ]);
-    }
-    steps.push(json!({"settle": settle("install"), "as": SETTLED}));
-    for delay in faults.slow_source.filter(|delay| *delay > 0.0).map(duration::format).iter() {
-        steps.extend(["git", "charts"].map(|kind| json!({"fault": {kind: "*", "delay": delay}})));
-    }
-    let mut converge = settle("upgrade");
-    converge["killController"] = faults.kill_controller.then_some(true).into();
-    steps.extend([
-        json!({"disarm": refs::add_disarming(&mut folder, "to", &new.disarm, json!({}))}),
-        json!({"serve": refs::add_served(&mut folder, "to", new.serve, false), "as": UPGRADE}),
-        json!({"settle": tidy(converge), "as": CONVERGED}),
-        json!({"soak": duration::format(SOAK * request.time_scale), "title": "watch whether it stays quiet"}),
-    ]);
-    if request.second_render {
-        steps.push(json!({"settle": settle("second-render"), "as": SECOND_RENDER}));
-    }
+    let (flux, steps) = (flux(&draft.flux), steps::write(&mut folder, request, options, draft, assumptions)?);
 
     let (flag, dir) = match &request.subject {
         Subject::Chart { dir, .. } => ("chart", dir),
@@ -97,36 +52,21 @@ pub fn write(
         ("name", json!(folder::NAME)),
         ("description", json!(format!("The upgrade of {dir} from {} to {}.", from.name, to.name))),
         ("timeScale", json!(request.time_scale)),
+        ("nodes", json!(options.nodes)),
+        ("failOnWarning", json!(options.fail_on_warning.then_some(true))),
         ("needs", json!((flag == "path").then_some("local"))),
     ];
-    let mut text: String =
-        head.into_iter().filter(|(_, it)| !it.is_null()).map(|(key, it)| format!("{key}: {it}\n")).collect();
-    text += &section("flux", &flux(&draft.flux));
-    text += &section("parameters", &parameters.into_iter().filter_map(label).collect());
-    text += &list("steps", &steps);
-    text += &list("checks", &checks(request));
+    let mut text: String = head
+        .into_iter()
+        .filter(|(_, it)| !it.is_null())
+        .map(|(key, it)| format!("{key}: {}\n", layout::inline(&it)))
+        .collect();
+    text += &layout::map("flux", &flux);
+    text += &layout::map("parameters", &parameters.into_iter().filter_map(label).collect());
+    text += &layout::list("steps", &steps, true);
+    text += &layout::list("checks", &checks(&steps, request.canary), false);
     folder.add("scenario.yaml", text);
     Ok(folder)
-}
-
-fn section(key: &str, value: &Value) -> String {
-    let lines: String = yaml::to_string(value).lines().map(|line| format!("  {line}\n")).collect();
-    format!("\n{key}:\n{lines}")
-}
-
-/// As a person would write it, with what an item does before its name and its limits.
-fn list(key: &str, items: &[Value]) -> String {
-    const LAST: [&str; 7] = ["since", "until", "canary", "as", "title", "deadline", "warn"];
-    let item = |item: &Value| {
-        let mut fields = Vec::from_iter(item.as_object().into_iter().flatten());
-        fields.sort_by_key(|(name, _)| LAST.iter().position(|last| last == name));
-        let field = |(name, value): (&String, &Value)| match yaml::to_string(value) {
-            plain if plain.lines().count() == 1 && value.is_string() => format!("{name}: {plain}"),
-            _ => format!("{name}: {value}\n"),
-        };
-        format!("  - {}", Vec::from_iter(fields.into_iter().map(field)).join("    "))
-    };
-    format!("\n{key}:\n{}", items.iter().map(item).collect::<String>())
 }
 
 fn flux(setup: &FluxSetup) -> Value {
@@ -142,14 +82,16 @@ fn flux(setup: &FluxSetup) -> Value {
     }))
 }
 
-fn checks(request: &Request) -> Vec<Value> {
+/// Each looks from its own moment, if a step has that, until the next experiment begins.
+fn checks(steps: &[Value], canary: bool) -> Vec<Value> {
+    let moments: Vec<&str> = steps.iter().filter_map(|step| step["as"].as_str()).collect();
     let line = |check: CheckDefinition| {
-        let until = (request.second_render && check.since != SECOND_RENDER).then_some(SECOND_RENDER);
-        let canary = request.canary && check.name == DefaultCheck::WorkersAvailable.name();
-        tidy(
+        let later = &moments[moments.iter().position(|moment| *moment == check.since)? + 1..];
+        let until = later.iter().find(|moment| [FRESH_INSTALL, SECOND_RENDER, ROLLBACK].contains(moment));
+        let canary = canary && check.name == DefaultCheck::WorkersAvailable.name();
+        Some(tidy(
             json!({"default": check.name, "since": check.since, "until": until, "canary": canary.then_some(true)}),
-        )
+        ))
     };
-    let has_its_moment = |check: &CheckDefinition| request.second_render || check.since != SECOND_RENDER;
-    upgauge_check::default_checks().into_iter().filter(has_its_moment).map(line).collect()
+    upgauge_check::default_checks().into_iter().filter_map(line).collect()
 }

@@ -17,8 +17,26 @@ pub fn tidy(mut map: Value) -> Value {
     map
 }
 
-/// Returns the path of the file for a `serve` step.
-pub fn add_served(folder: &mut Folder, base: &str, serve: Serve, canary: bool) -> String {
+/// Returns the paths of the files for two `serve` steps. Each is whole: the new ref's names what only the old one's
+/// folder holds.
+pub fn add_served(folder: &mut Folder, old: Serve, new: Serve, canary: bool) -> [String; 2] {
+    let (mut old, mut new) = (describe(folder, "from", old), describe(folder, "to", new));
+    let shared = |path: &Value| Value::from(path.as_str().map(|path| format!("../from/{path}")));
+    for (name, path) in old["repositories"].as_object().into_iter().flatten() {
+        if new["repositories"][name].is_null() {
+            new["repositories"][name] = shared(path);
+        }
+    }
+    new["files"] = shared(&old["files"]);
+    old["canary"] = canary.then_some(true).into();
+    [("from", old), ("to", new)].map(|(base, described)| {
+        let path = format!("{base}/{REF_FILE}");
+        folder.add(&path, escaped(&tidy(described)));
+        path
+    })
+}
+
+fn describe(folder: &mut Folder, base: &str, serve: Serve) -> Value {
     let mut place = |kind: &str, name: String, files| {
         let path = folder.add_files(base, &format!("{kind}/{name}"), files);
         (name, path)
@@ -28,19 +46,15 @@ pub fn add_served(folder: &mut Folder, base: &str, serve: Serve, canary: bool) -
     let charts = serve.artifacts.into_iter();
     let charts: Value =
         charts.map(|it| place("charts", format!("{}/{}", it.namespace, it.name), it.files)).collect();
-    let described = tidy(json!({
+    json!({
         "version": serve.version,
         "repositories": tidy(repositories),
         "files": folder.add_files(base, "files", serve.files),
         "charts": tidy(charts),
         "keepVersions": serve.keep_versions.then_some(true),
         "manifests": folder.add_objects(base, "manifests", &serve.objects),
-        "canary": canary.then_some(true),
         "changed": (!serve.changed).then_some(false),
-    }));
-    let path = format!("{base}/{REF_FILE}");
-    folder.add(&path, escaped(&described));
-    path
+    })
 }
 
 /// Returns the path of the file for a `disarm` step. `more` holds what else that file is to say.

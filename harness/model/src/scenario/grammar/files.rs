@@ -53,6 +53,7 @@ pub static SCENARIO: Table = Table {
                 "Moments that are found in the recording afterwards.",
             ),
             required("checks", List(&Shape::Tables(CHECKS)), "What the recording is judged by."),
+            optional("failOnWarning", Boolean, "A warning fails a case."),
             optional("cases", List(&Shape::Table(&CASE)), "Without any, there is one named default."),
         ],
         EVERY_FILE,

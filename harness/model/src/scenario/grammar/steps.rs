@@ -46,6 +46,11 @@ pub static STEP: Table = table(
                 Either(&[Word(PHASES), Shape::Table(&SETTLE)]),
                 "Waits until Flux has nothing left to try.",
             ),
+            alternative(
+                "freshInstall",
+                List(&ANY_MAP),
+                "Steps for a second, new cluster, whose objects are then recorded.",
+            ),
             alternative("soak", Duration, "Lets this much time pass."),
             alternative("exec", List(&Text), "Runs a command with the test kubeconfig, without a shell."),
             optional("as", Text, "Names the moments NAME and NAME.done."),

@@ -5,7 +5,7 @@ mod canary;
 mod simulate;
 mod upgrade;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use upgauge_kube::duration;
 
@@ -15,13 +15,15 @@ use super::platform::Platform;
 use super::reader::{Reader, all};
 use super::{files, flux, grammar, placeholder, scalar, subject, time};
 use crate::Seconds;
-use crate::plan::{Action, Files, FluxSetup, Step};
+use crate::plan::{Action, FluxSetup, Step};
 use crate::problem::Read;
 use crate::yaml::{Node, Style};
 
 const DEFAULT_DEADLINE: Seconds = 1800.0;
 /// Added to every deadline for what no time scale shortens, such as starting a process.
 const UNSCALED: Seconds = 60.0;
+/// For a second cluster to get its turn, to start and to install Flux.
+const SECOND_START: Seconds = 600.0;
 const MOST_REPEATS: u32 = 1000;
 
 /// An action with its default title.
@@ -32,8 +34,7 @@ pub struct Planner<'a> {
     flux: FluxSetup,
     /// The folders that hold a chart, as `REPOSITORY/PATH/`.
     charts: BTreeSet<String>,
-    /// What `serve` has put in each repository.
-    served: BTreeMap<String, Files>,
+    served: upgrade::Served,
     disarmed: bool,
     pub names: Names,
     pub deployed: Vec<String>,
@@ -45,7 +46,7 @@ impl<'a> Planner<'a> {
             platform,
             flux,
             charts: BTreeSet::new(),
-            served: BTreeMap::new(),
+            served: upgrade::Served::default(),
             disarmed: false,
             names: Names::default(),
             deployed: Vec::new(),
@@ -101,6 +102,9 @@ impl<'a> Planner<'a> {
                     return Err(r.refuse(&item, "the deadline is shorter than the soak", ""));
                 }
                 (_, Some(deadline)) => deadline,
+                (Action::FreshInstall(steps), None) => {
+                    steps.iter().map(|step| step.deadline).sum::<Seconds>() + SECOND_START
+                }
                 (Action::Settle(settle), None) => settle.patience + upgrade::MARGIN,
                 (Action::Soak(length), None) => *length,
                 (_, None) => DEFAULT_DEADLINE / r.scale,
@@ -129,6 +133,16 @@ impl<'a> Planner<'a> {
             }
             ("serve", node) => upgrade::serve(r, node, &self.flux, &mut self.served)?,
             ("settle", node) => upgrade::settle(r, node)?,
+            ("freshInstall", node) => {
+                let steps = Planner::new(self.platform, self.flux.clone()).steps(r, node)?;
+                if steps
+                    .iter()
+                    .any(|it| matches!(it.action, Action::FreshInstall(_) | Action::DeployFlux { .. }))
+                {
+                    return Err(r.refuse(node, "a fresh install cannot hold another, or deploy Flux", ""));
+                }
+                ("install afresh on a second cluster".to_owned(), Action::FreshInstall(steps))
+            }
             ("soak", node) => {
                 let length = time::period(r, node)?;
                 (format!("soak {}", duration::format(length * r.scale)), Action::Soak(length))

@@ -93,20 +93,21 @@ fn key(r: &Reader, node: &Node) -> Read<Key> {
     Ok(Key { group, kind: object.kind, namespace, name })
 }
 
-/// `served` holds what each repository had before, and gets what it has now.
-pub fn serve(
-    r: &Reader,
-    node: &Node,
-    flux: &FluxSetup,
-    served: &mut BTreeMap<String, Files>,
-) -> Read<Titled> {
+/// What the earlier steps have served, so that a later one holds only what differs.
+#[derive(Default)]
+pub struct Served {
+    repositories: BTreeMap<String, Files>,
+    files: Files,
+}
+
+pub fn serve(r: &Reader, node: &Node, flux: &FluxSetup, served: &mut Served) -> Read<Titled> {
     let node = map_or_file(r, node)?;
     let fields = fields::of(r, &node, &grammar::SERVE)?;
     let flag = |key, default| fields.optional(key, scalar::boolean).unwrap_or(default);
     let entries = |key| fields.optional(key, Reader::map).unwrap_or_default().iter();
     let commits = all(entries("repositories").map(|(name, folder)| {
         let (repository, now) = (scalar::kubernetes_name(r, name)?, files::served(r, folder)?);
-        let before = served.insert(repository.clone(), now.clone()).unwrap_or_default();
+        let before = served.repositories.insert(repository.clone(), now.clone()).unwrap_or_default();
         Ok(commit(repository, &before, now))
     }));
     let artifacts = all(entries("charts").map(|(name, folder)| {
@@ -115,12 +116,16 @@ pub fn serve(
     }));
     let mut objects = objects(&fields, "manifests");
     let assumptions = objects.iter_mut().flat_map(|it| disarm::scale(r.scale, it, &Value::Null)).collect();
+    let mut files = fields.optional("files", files::served).unwrap_or_default();
+    files.retain(|path, content| served.files.get(path) != Some(content));
+    served.files.extend(files.clone());
     let mut serve = Serve {
         changed: flag("changed", true),
-        files: fields.optional("files", files::served).unwrap_or_default(),
+        files,
         keep_versions: flag("keepVersions", false),
         version: fields.required("version", scalar::text)?,
-        commits: commits?,
+        // A new revision of a repository that stays the same would set off releases that follow it.
+        commits: commits?.into_iter().filter(|it| !it.write.is_empty() || !it.remove.is_empty()).collect(),
         artifacts: artifacts?,
         objects,
         assumptions,
