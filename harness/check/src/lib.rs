@@ -8,6 +8,7 @@
 mod case;
 mod defaults;
 mod diagnosis;
+mod error;
 mod evidence;
 pub mod forecast;
 mod history;

@@ -7,6 +7,7 @@ use upgauge_model::Seconds;
 use upgauge_model::check::{Moment, Trigger, Window};
 use upgauge_model::result::NamedMoment;
 
+use crate::error::{Error, Result};
 use crate::history::{History, Timeline};
 use crate::interval::Interval;
 use crate::samples::{self, Answer, Track};
@@ -25,7 +26,7 @@ pub struct Search {
 
 /// By name. An error says why a moment cannot be looked for.
 pub struct Moments {
-    searches: BTreeMap<String, Result<Search, String>>,
+    searches: BTreeMap<String, Result<Search>>,
     /// From the first step to the end.
     whole: Interval,
 }
@@ -45,24 +46,24 @@ impl Moments {
                 |moment: &&Moment| left.iter().any(|other| Some(&other.name) == moment.since.as_ref());
             let moment = left.remove(left.iter().position(|moment| !waits(moment)).unwrap_or(0));
             let search = moments.search(history, moment);
-            let search = search.map_err(|why| format!("the moment {} cannot be found: {why}", moment.name));
+            let search = search.map_err(|why| Error::FindMoment(moment.name.clone(), why.into()));
             moments.searches.insert(moment.name.clone(), search);
         }
         moments
     }
 
-    fn search(&self, history: &History, moment: &Moment) -> Result<Search, String> {
+    fn search(&self, history: &History, moment: &Moment) -> Result<Search> {
         let (window, earlier_gap) = self.window(&Window { since: moment.since.clone(), until: None })?;
         let objects = &history.objects;
         let arrivals: Vec<(&Key, Option<Seconds>)> = match &moment.trigger {
             Trigger::Becomes(predicate) => {
                 let tracks = samples::take(objects, &moment.subject, predicate, window)?;
-                tracks.iter().filter_map(becomes).collect::<Result<_, _>>()?
+                tracks.iter().filter_map(becomes).collect::<Result<_>>()?
             }
             Trigger::Changes(pointer) => {
                 let selected = objects.select(&moment.subject.objects, window);
                 if selected.is_empty() {
-                    return Err(samples::nothing_selected(&moment.subject.objects));
+                    return Err(Error::nothing_selected(&moment.subject.objects));
                 }
                 selected.into_iter().filter_map(|timeline| changes(timeline, pointer, window)).collect()
             }
@@ -75,7 +76,7 @@ impl Moments {
         Ok(Search { at, object: last.map(|(key, _)| key.clone()), looked, gap })
     }
 
-    pub fn get(&self, name: &str) -> Result<Search, String> {
+    pub fn get(&self, name: &str) -> Result<Search> {
         let never = Search {
             at: None,
             object: None,
@@ -86,13 +87,13 @@ impl Moments {
     }
 
     /// A moment that has to have come.
-    pub fn came(&self, name: &str) -> Result<(Seconds, Search), String> {
+    pub fn came(&self, name: &str) -> Result<(Seconds, Search)> {
         let search = self.get(name)?;
-        Ok((search.at.ok_or_else(|| format!("the moment {name} never came"))?, search))
+        Ok((search.at.ok_or_else(|| Error::NeverCame(name.to_owned()))?, search))
     }
 
     /// The window's time, and any gap that makes one of its edges uncertain.
-    pub fn window(&self, window: &Window) -> Result<(Interval, Option<String>), String> {
+    pub fn window(&self, window: &Window) -> Result<(Interval, Option<String>)> {
         let edge = |name: &Option<String>, default| match name {
             Some(name) => self.came(name).map(|(at, search)| (at, search.gap)),
             None => Ok((default, None)),
@@ -100,7 +101,7 @@ impl Moments {
         let (start, start_gap) = edge(&window.since, self.whole.start)?;
         let (end, end_gap) = edge(&window.until, self.whole.end)?;
         if end < start {
-            return Err(format!("the window ends at {end:.2} s, before it starts at {start:.2} s"));
+            return Err(Error::ReversedWindow { start, end });
         }
         Ok((Interval::new(start, end), start_gap.or(end_gap)))
     }
@@ -115,10 +116,10 @@ impl Moments {
 }
 
 /// An object that went away before it got there is left out, as a replaced pod must be.
-fn becomes<'h>(track: &Track<'h>) -> Option<Result<(&'h Key, Option<Seconds>), String>> {
+fn becomes<'h>(track: &Track<'h>) -> Option<Result<(&'h Key, Option<Seconds>)>> {
     match (track.first(true), track.last()) {
         (None, Answer::Absent) => None,
-        (None, Answer::Error(error)) => Some(Err(samples::cannot_evaluate(track.key, error))),
+        (None, Answer::Error(error)) => Some(Err(Error::Evaluate(track.key.clone(), error.clone()))),
         (at, _) => Some(Ok((track.key, at))),
     }
 }

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 use upgauge_kube::object::Key;
-use upgauge_kube::selector::Selector;
 use upgauge_model::Seconds;
 use upgauge_model::check::Subject;
 use upgauge_model::predicate::Predicate;
 
+use crate::error::{Error, Result};
 use crate::history::{Need, Objects};
 use crate::interval::Interval;
 
@@ -38,25 +38,17 @@ pub fn needs(subject: &Subject) -> impl Iterator<Item = Need<'_>> {
     std::iter::once(&subject.objects).chain(subject.with.values()).map(Need::Watch)
 }
 
-pub fn nothing_selected(selector: &Selector) -> String {
-    format!("{selector} selects nothing")
-}
-
-pub fn cannot_evaluate(key: &Key, error: &str) -> String {
-    format!("the expression cannot be evaluated for {key}: {error}")
-}
-
-/// Fails, with the reason, if nothing is selected or the expression does not parse.
+/// Fails if nothing is selected or the expression does not parse.
 pub fn take<'h>(
     objects: &'h Objects,
     subject: &Subject,
     predicate: &Predicate,
     window: Interval,
-) -> Result<Vec<Track<'h>>, String> {
-    let compiled = predicate.compile().map_err(|error| format!("the expression does not parse: {error}"))?;
+) -> Result<Vec<Track<'h>>> {
+    let compiled = predicate.compile().map_err(Error::Parse)?;
     let selected = objects.select(&subject.objects, window);
     if selected.is_empty() {
-        return Err(nothing_selected(&subject.objects));
+        return Err(Error::nothing_selected(&subject.objects));
     }
     let bindings = bindings(objects, subject, window);
     let answer = |t: Seconds, state: Option<&Value>| {
@@ -65,7 +57,7 @@ pub fn take<'h>(
         match others.as_ref().map(|others| compiled.test(state, others)) {
             Ok(Ok(answer)) => Answer::Is(answer),
             Ok(Err(error)) => Answer::Error(error.to_string()),
-            Err(error) => Answer::Error(error.clone()),
+            Err(error) => Answer::Error(error.to_string()),
         }
     };
     let tracks = selected.into_iter().map(|timeline| {
@@ -78,7 +70,7 @@ pub fn take<'h>(
     Ok(tracks.collect())
 }
 
-type Bound<'a> = Result<Vec<(&'a str, &'a Value)>, String>;
+type Bound<'a> = Result<Vec<(&'a str, &'a Value)>>;
 
 /// The objects of `with`, at the window's start and after each change in one of them.
 fn bindings<'a>(objects: &Objects<'a>, subject: &'a Subject, window: Interval) -> Vec<(Seconds, Bound<'a>)> {
@@ -99,7 +91,7 @@ fn bindings<'a>(objects: &Objects<'a>, subject: &'a Subject, window: Interval) -
             match states.filter(|state| selector.matches(state)).collect::<Vec<_>>()[..] {
                 [one] => Ok((name.as_str(), one)),
                 ref found => {
-                    Err(format!("`{name}` needs one object, and {selector} selects {}", found.len()))
+                    Err(Error::NotOneObject(name.to_string(), Box::new((*selector).clone()), found.len()))
                 }
             }
         });

@@ -4,6 +4,8 @@ use serde_json::Value;
 use upgauge_kube::object::{items, label, text};
 use upgauge_model::forecast::Shard;
 
+use super::error::Error;
+
 const DEFAULT_WORKERS: usize = 4;
 
 pub struct Controller<'a> {
@@ -26,7 +28,7 @@ struct Requirement<'a> {
 
 impl<'a> Controller<'a> {
     /// Nothing if the Deployment runs no helm-controller. More replicas add no workers: all but one stand by.
-    pub fn of(deployment: &'a Value) -> Result<Option<Self>, String> {
+    pub fn of(deployment: &'a Value) -> Result<Option<Self>, Error> {
         let pod = &deployment["spec"]["template"];
         let containers = items(pod, "/spec/containers");
         let is_ours = |name: &str| name.starts_with("helm-controller");
@@ -39,12 +41,11 @@ impl<'a> Controller<'a> {
         let words = items(container, "/command").iter().chain(items(container, "/args"));
         let words: Vec<&str> = words.filter_map(Value::as_str).collect();
         let workers = match flag(&words, "--concurrent").pop() {
-            Some(given) => given.parse().map_err(|_| format!("--concurrent={given} is not a number"))?,
+            Some(given) => given.parse().map_err(|_| Error::Concurrent(given.to_string()))?,
             None => DEFAULT_WORKERS,
         };
         let selector = flag(&words, "--watch-label-selector").pop().unwrap_or_default();
-        let requirements =
-            parse(selector).ok_or_else(|| format!("--watch-label-selector={selector} cannot be read"))?;
+        let requirements = parse(selector).ok_or_else(|| Error::LabelSelector(selector.to_string()))?;
         let own = text(deployment, "/metadata/namespace");
         Ok(Some(Self {
             name: format!("{own}/{}", text(deployment, "/metadata/name")),

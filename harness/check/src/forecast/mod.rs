@@ -1,6 +1,7 @@
 //! Which releases would hold a worker on their next upgrade, going by their objects as they are now.
 
 mod controller;
+mod error;
 mod release;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,7 @@ use upgauge_kube::object::{Key, items, text};
 use upgauge_model::forecast::{FORMAT, Forecast, Kind, Listed, Shard, Unknown};
 
 use self::controller::Controller;
+use self::error::Error;
 
 const RELEASES: (&str, &str) = (HELM_GROUP, "HelmRelease");
 const DEPLOYMENTS: (&str, &str) = ("apps", "Deployment");
@@ -44,20 +46,20 @@ struct Objects<'a> {
 }
 
 impl<'a> Objects<'a> {
-    fn all(&self, of: (&str, &str)) -> Result<&'a [Value], String> {
+    fn all(&self, of: (&str, &str)) -> Result<&'a [Value], Error> {
         match self.listed.get(&kind(of)) {
             Some(Ok(objects)) => Ok(objects.as_slice()),
-            Some(Err(why)) => Err(why.clone()),
-            None => Err("its kind was not listed".to_owned()),
+            Some(Err(why)) => Err(Error::List(why.clone())),
+            None => Err(Error::NotListed),
         }
     }
 
-    fn get(&self, key: &Key) -> Result<&'a Value, String> {
+    fn get(&self, key: &Key) -> Result<&'a Value, Error> {
         self.all((&key.group, &key.kind))?;
         // An inventory may give a namespace to an object of a kind that has none.
         let global = Key { namespace: String::new(), ..key.clone() };
         let found = self.by_key.get(key).or_else(|| self.by_key.get(&global)).copied();
-        found.ok_or_else(|| "it does not exist, and an upgrade would make it anew".to_owned())
+        found.ok_or(Error::Missing)
     }
 }
 
@@ -66,13 +68,14 @@ pub fn of(listed: &Listed) -> Forecast {
     let objects = Objects { listed, by_key };
     let mut unknown: Vec<Unknown> = Vec::new();
     let mut doubt = |subject: String, why: String| unknown.push(Unknown { subject, why });
-    let [releases, deployments] = [RELEASES, DEPLOYMENTS]
-        .map(|of| objects.all(of).map_err(|why| doubt(format!("every {}", of.1), why)).unwrap_or_default());
+    let [releases, deployments] = [RELEASES, DEPLOYMENTS].map(|of| {
+        objects.all(of).map_err(|why| doubt(format!("every {}", of.1), why.to_string())).unwrap_or_default()
+    });
     let mut controllers: Vec<Controller> = Vec::new();
     for deployment in deployments {
         match Controller::of(deployment) {
             Ok(controller) => controllers.extend(controller),
-            Err(why) => doubt(Key::of(deployment).to_string(), why),
+            Err(why) => doubt(Key::of(deployment).to_string(), why.to_string()),
         }
     }
     if controllers.is_empty() {

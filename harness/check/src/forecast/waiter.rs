@@ -5,6 +5,8 @@ use upgauge_kube::kstatus::{self, Status};
 use upgauge_kube::object::{self, Key, is_true, items, text};
 use upgauge_model::predicate::Predicate;
 
+use super::error::Error;
+
 /// These have no status that kstatus looks at, so a forecast needs no access to them.
 const ALWAYS_READY: [(&str, &[&str]); 7] = [
     ("", &["Secret", "ConfigMap", "ServiceAccount", "LimitRange", "Endpoints"]),
@@ -57,7 +59,7 @@ impl Waiter<'_> {
     }
 
     /// Fails if an expression cannot be evaluated here. Flux's CEL has more functions, so it may do better.
-    pub fn status(&self, key: &Key, state: &Value, pods: &[Value]) -> Result<Status, String> {
+    pub fn status(&self, key: &Key, state: &Value, pods: &[Value]) -> Result<Status, Error> {
         // Either waiter passes over a paused Deployment before it reads anything else of it.
         if key.kind == "Deployment" && state["spec"]["paused"] == true {
             return Ok(Status::Current);
@@ -92,14 +94,14 @@ fn legacy_status(key: &Key, state: &Value) -> Status {
 }
 
 /// The object's top-level fields are the variables.
-fn evaluate(expressions: &Value, state: &Value) -> Result<Status, String> {
+fn evaluate(expressions: &Value, state: &Value) -> Result<Status, Error> {
     let fields: Vec<(&str, &Value)> =
         state.as_object().into_iter().flatten().map(|(name, value)| (name.as_str(), value)).collect();
-    let holds = |name: &str| -> Result<bool, String> {
+    let holds = |name: &'static str| -> Result<bool, Error> {
         let Some(cel) = expressions[name].as_str().filter(|cel| !cel.is_empty()) else { return Ok(false) };
         let predicate = Predicate { cel: Some(cel.to_owned()), ..Predicate::default() };
         let answer = predicate.compile().and_then(|compiled| compiled.test(state, &fields));
-        answer.map_err(|error| format!("its `{name}` expression cannot be evaluated: {error}"))
+        answer.map_err(|error| Error::Evaluate(name, error))
     };
     Ok(if holds("inProgress")? {
         Status::InProgress("its `inProgress` expression is true".to_owned())

@@ -7,14 +7,15 @@ use upgauge_model::result::Attempt;
 
 use super::bounds;
 use super::writes;
+use crate::error::{Error, Result};
 use crate::evidence::Evidence;
 use crate::history::{Need, Timeline, release};
+use crate::holds;
 use crate::interval::Interval;
 use crate::verdict::{Conclusion, Reading};
 use crate::wording::plural;
-use crate::{holds, samples};
 
-pub fn judge(evidence: &Evidence, rule: &CountRule, window: Interval) -> Result<Reading, String> {
+pub fn judge(evidence: &Evidence, rule: &CountRule, window: Interval) -> Result<Reading> {
     match &rule.what {
         Counted::Actions { releases, actions, outcomes } => {
             self::actions(evidence, rule, releases, &Filter { actions, outcomes }, window)
@@ -49,9 +50,9 @@ fn select<'a>(
     evidence: &Evidence<'a>,
     releases: &Selector,
     window: Interval,
-) -> Result<Vec<&'a Timeline<'a>>, String> {
+) -> Result<Vec<&'a Timeline<'a>>> {
     let selected = evidence.history.objects.select(releases, window);
-    if selected.is_empty() { Err(samples::nothing_selected(releases)) } else { Ok(selected) }
+    if selected.is_empty() { Err(Error::nothing_selected(releases)) } else { Ok(selected) }
 }
 
 fn subject(selected: &[&Timeline]) -> String {
@@ -67,11 +68,11 @@ fn actions(
     releases: &Selector,
     filter: &Filter,
     window: Interval,
-) -> Result<Reading, String> {
+) -> Result<Reading> {
     let selected = select(evidence, releases, window)?;
     let controllers = evidence.holds.controllers(&selected, window);
     if controllers.is_empty() {
-        return Err(format!("no helm-controller was observed for {releases}"));
+        return Err(Error::NoController(releases.clone().into()));
     }
     let attempts_of = |release| evidence.holds.of(release).iter().flat_map(|hold| &hold.attempts);
     let all =
@@ -137,20 +138,17 @@ fn revisions(
     rule: &CountRule,
     releases: &Selector,
     window: Interval,
-) -> Result<Reading, String> {
+) -> Result<Reading> {
     let objects = &evidence.history.objects;
     let selected = select(evidence, releases, window)?;
-    let listed = objects.watched_since("", "Secret").ok_or("Helm's storage Secrets were not watched")?;
+    let listed = objects.watched_since("", "Secret").ok_or(Error::StorageUnwatched)?;
     let mut created: Vec<(Seconds, &Timeline)> = Vec::new();
     for release in &selected {
         let storage = release::storage(objects, release);
         if storage.is_empty()
             && release.at(window.end).is_some_and(|state| state["status"]["history"][0].is_object())
         {
-            return Err(format!(
-                "the Helm storage of {} is not in the recording",
-                release::name(&release.key)
-            ));
+            return Err(Error::NoStorage(release::name(&release.key)));
         }
         let times = storage.into_iter().flat_map(Timeline::creations).map(|(t, _)| t);
         created.extend(times.filter(|t| *t > listed && window.contains(*t)).map(|t| (t, *release)));

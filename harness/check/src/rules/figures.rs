@@ -6,6 +6,7 @@ use upgauge_model::Seconds;
 use upgauge_model::check::Outcome;
 use upgauge_model::result::{Hold, Projection, Span};
 
+use crate::error::{Error, Result};
 use crate::evidence::Evidence;
 use crate::history::{Timeline, release};
 use crate::holds::{self, queue::Wait};
@@ -108,7 +109,7 @@ impl<'a> ReleaseHolds<'a> {
 
     /// A cycle runs from the start of one attempt to the start of the next. Where attempts failed, only
     /// their cycles count, because the rest after a success is no retry interval.
-    pub fn duty_cycle(&'a self) -> Result<Figure<'a>, String> {
+    pub fn duty_cycle(&'a self) -> Result<Figure<'a>> {
         let attempts =
             self.holds.iter().filter(|hold| hold.action.is_some() && hold.start >= self.window.start);
         let attempts: Vec<&Hold> = attempts.copied().collect();
@@ -117,11 +118,7 @@ impl<'a> ReleaseHolds<'a> {
             cycles.retain(|pair| holds::failed(pair[0]));
         }
         if cycles.is_empty() {
-            let made = plural(attempts.len(), "attempt");
-            return Err(format!(
-                "a duty cycle takes two attempts, and {} made {made} in the window",
-                self.name()
-            ));
+            return Err(Error::NoCycle(self.name(), attempts.len()));
         }
         let (mut held, mut whole) = (0.0, 0.0);
         for pair in &cycles {
@@ -169,7 +166,7 @@ pub struct Blocked {
 }
 
 /// One figure for each controller that held any of the releases.
-pub fn occupancy<'a>(evidence: &Evidence, all: &'a [ReleaseHolds<'a>]) -> Result<Vec<Figure<'a>>, String> {
+pub fn occupancy<'a>(evidence: &Evidence, all: &'a [ReleaseHolds<'a>]) -> Result<Vec<Figure<'a>>> {
     let mut by_controller: BTreeMap<&str, Vec<(Seconds, &ReleaseHolds, &Hold)>> = BTreeMap::new();
     for held in all {
         for hold in &held.holds {
@@ -184,7 +181,7 @@ pub fn occupancy<'a>(evidence: &Evidence, all: &'a [ReleaseHolds<'a>]) -> Result
         let workers = evidence.holds.workers.get(controller).copied().filter(|workers| *workers > 0);
         let longest = holds.iter().max_by(|a, b| a.0.total_cmp(&b.0));
         let (Some(workers), Some(&(_, of, hold))) = (workers, longest) else {
-            return Err(format!("the number of workers of {controller} was never read"));
+            return Err(Error::NoWorkers(controller.to_owned()));
         };
         let held: Seconds = holds.iter().map(|(seconds, ..)| seconds).sum();
         let value = 100.0 * held / (f64::from(workers) * of.window.seconds());

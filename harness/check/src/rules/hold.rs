@@ -10,16 +10,17 @@ use upgauge_model::result::{Cause, CheckResult, Hold};
 
 use super::figures::{self, Blocked, Figure, ReleaseHolds};
 use super::{bounds, slowness};
+use crate::error::{Error, Result};
 use crate::evidence::Evidence;
 use crate::history::Need;
+use crate::holds;
 use crate::interval::Interval;
 use crate::verdict::{Conclusion, Proof, Reading};
-use crate::{holds, samples};
 
-pub fn judge(evidence: &Evidence, rule: &HoldRule, window: Interval) -> Result<Reading, String> {
+pub fn judge(evidence: &Evidence, rule: &HoldRule, window: Interval) -> Result<Reading> {
     let releases = evidence.history.objects.select(&rule.releases, window);
     if releases.is_empty() {
-        return Err(samples::nothing_selected(&rule.releases));
+        return Err(Error::nothing_selected(&rule.releases));
     }
     let controller = rule.controller.as_deref();
     let counts = |hold: &&Hold| {
@@ -48,7 +49,8 @@ pub fn judge(evidence: &Evidence, rule: &HoldRule, window: Interval) -> Result<R
         .find(|found| found.during.touches(window) && controllers.contains(found.controller.as_str()))
         .map(|found| found.text.clone());
     let Some(figure) = bounds::worst(rule.bounds, figures, |figure| figure.value) else {
-        return Err(disagreement.or(unmeasured).unwrap_or_default());
+        let conclusion = disagreement.or(unmeasured).map(Conclusion::Undecided).unwrap_or_default();
+        return Ok(Reading { conclusion, ..Reading::default() });
     };
 
     let (unit, proof) = match rule.measure {
@@ -99,7 +101,7 @@ fn measure<'a>(
     evidence: &Evidence,
     rule: &HoldRule,
     all: &'a [ReleaseHolds<'a>],
-) -> Result<(Vec<Figure<'a>>, Option<String>), String> {
+) -> Result<(Vec<Figure<'a>>, Option<String>)> {
     let each = all.iter();
     let figures = match rule.measure {
         HoldMeasure::Longest => each.map(ReleaseHolds::longest).collect(),
@@ -110,7 +112,7 @@ fn measure<'a>(
         }
         HoldMeasure::Occupancy => figures::occupancy(evidence, all)?,
         HoldMeasure::DutyCycle => {
-            let unmeasured = each.clone().find_map(|held| held.duty_cycle().err());
+            let unmeasured = each.clone().find_map(|held| held.duty_cycle().err()).map(|why| why.to_string());
             return Ok((each.flat_map(ReleaseHolds::duty_cycle).collect(), unmeasured));
         }
     };

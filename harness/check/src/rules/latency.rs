@@ -4,20 +4,22 @@ use upgauge_model::check::LatencyRule;
 use upgauge_model::result::CheckResult;
 
 use super::bounds;
+use crate::error::{Error, Result};
 use crate::evidence::Evidence;
 use crate::interval::Interval;
 use crate::projection;
 use crate::verdict::{Conclusion, Proof, Reading};
 use crate::wording::amount;
 
-pub fn judge(evidence: &Evidence, rule: &LatencyRule, window: Interval) -> Result<Reading, String> {
+pub fn judge(evidence: &Evidence, rule: &LatencyRule, window: Interval) -> Result<Reading> {
     let to = &rule.to;
-    let unmeasured = |why| format!("the latency from {} to {to} is unknown: {why}", rule.from.join(" and "));
+    let unmeasured =
+        |why: Error| Error::Latency { from: rule.from.join(" and "), to: to.clone(), source: why.into() };
     let starts =
         rule.from.iter().map(|name| evidence.moments.came(name).map(|(at, search)| (name, at, search)));
-    let starts = starts.collect::<Result<Vec<_>, _>>().map_err(unmeasured)?;
+    let starts = starts.collect::<Result<Vec<_>>>().map_err(unmeasured)?;
     let latest = starts.iter().max_by(|a, b| a.1.total_cmp(&b.1));
-    let &(from, start, _) = latest.ok_or_else(|| unmeasured("it has no start".to_owned()))?;
+    let &(from, start, _) = latest.ok_or_else(|| unmeasured(Error::NoStart))?;
     let end = evidence.moments.get(to).map_err(unmeasured)?;
 
     let came = end.at.filter(|at| *at <= window.end);

@@ -22,7 +22,13 @@ use crate::verdict::{self, Conclusion, Reading};
 pub fn judge(evidence: &Evidence, check: &Check) -> CheckResult {
     let (window, edge_gap) = match evidence.moments.window(&check.window) {
         Ok(window) => window,
-        Err(why) => return CheckResult { name: check.name.clone(), message: why, ..CheckResult::default() },
+        Err(why) => {
+            return CheckResult {
+                name: check.name.clone(),
+                message: why.to_string(),
+                ..CheckResult::default()
+            };
+        }
     };
     let found = match &check.rule {
         Rule::Hold(rule) => hold::judge(evidence, rule, window),
@@ -34,8 +40,10 @@ pub fn judge(evidence: &Evidence, check: &Check) -> CheckResult {
             return defaults::judge(evidence, check, window, edge_gap);
         }
     };
-    let mut reading =
-        found.unwrap_or_else(|why| Reading { conclusion: Conclusion::Undecided(why), ..Reading::default() });
+    let mut reading = found.unwrap_or_else(|why| Reading {
+        conclusion: Conclusion::Undecided(why.to_string()),
+        ..Reading::default()
+    });
     reading.gap = reading.gap.or(edge_gap);
     if let Some((key, _)) = reading.blamed.as_ref().filter(|(key, _)| release::is_release(key)) {
         reading.result.release.get_or_insert_with(|| release::name(key));

@@ -10,6 +10,7 @@ use upgauge_model::check::{Bounds, Check, Rule, StateMode, StateRule, Subject};
 use upgauge_model::result::{CheckResult, Transition};
 
 use super::bounds;
+use crate::error::{Error, Result};
 use crate::evidence::Evidence;
 use crate::history::History;
 use crate::interval::Interval;
@@ -18,7 +19,7 @@ use crate::verdict::{Conclusion, Proof, Reading};
 use crate::wording::amount;
 use crate::{diagnosis, projection};
 
-pub fn judge(evidence: &Evidence, rule: &StateRule, window: Interval) -> Result<Reading, String> {
+pub fn judge(evidence: &Evidence, rule: &StateRule, window: Interval) -> Result<Reading> {
     let tracks = samples::take(&evidence.history.objects, &rule.subject, &rule.predicate, window)?;
     let mut reading = match rule.mode {
         StateMode::Always => throughout(evidence, rule, &tracks, true)?,
@@ -48,12 +49,7 @@ fn subjects(tracks: &[&Track]) -> String {
     }
 }
 
-fn throughout(
-    evidence: &Evidence,
-    rule: &StateRule,
-    tracks: &[Track],
-    wanted: bool,
-) -> Result<Reading, String> {
+fn throughout(evidence: &Evidence, rule: &StateRule, tracks: &[Track], wanted: bool) -> Result<Reading> {
     let predicate = &rule.predicate;
     // The members of a set come and go, but an object that is asked for by name has to stay.
     let must_stay = wanted && rule.subject.objects.name.as_ref().is_some_and(|name| !name.contains('*'));
@@ -78,7 +74,7 @@ fn throughout(
         if let Some((_, Answer::Error(error))) =
             track.answers.iter().find(|(_, answer)| matches!(answer, Answer::Error(_)))
         {
-            return Err(samples::cannot_evaluate(track.key, error));
+            return Err(Error::Evaluate(track.key.clone(), error.clone()));
         }
     }
     let (subjects, when) =
@@ -92,7 +88,7 @@ fn eventually(
     tracks: &[Track],
     window: Interval,
     within: Option<Seconds>,
-) -> Result<Reading, String> {
+) -> Result<Reading> {
     let predicate = &rule.predicate;
     let remaining: Vec<&Track> = tracks.iter().filter(|track| *track.last() != Answer::Absent).collect();
     let unsatisfied = remaining.iter().copied().find(|track| *track.last() == Answer::Is(false));
@@ -117,7 +113,7 @@ fn eventually(
     let mut settled = (remaining[0].key, window.start);
     for track in &remaining {
         if let Answer::Error(error) = track.last() {
-            return Err(samples::cannot_evaluate(track.key, error));
+            return Err(Error::Evaluate(track.key.clone(), error.clone()));
         }
         let since = track.answers.iter().rev().take_while(|(_, answer)| *answer == Answer::Is(true)).last();
         settled = since.filter(|(t, _)| *t > settled.1).map_or(settled, |(t, _)| (track.key, *t));

@@ -4,19 +4,19 @@ use serde_json::Value;
 use upgauge_model::check::UnchangedRule;
 use upgauge_model::result::{Cause, CheckResult};
 
+use crate::error::{Error, Result};
 use crate::evidence::Evidence;
 use crate::history::Need;
 use crate::interval::Interval;
-use crate::samples;
 use crate::verdict::{Conclusion, Proof, Reading};
 use crate::wording::plural;
 
 const LONGEST_VALUE: usize = 80;
 
-pub fn judge(evidence: &Evidence, rule: &UnchangedRule, window: Interval) -> Result<Reading, String> {
+pub fn judge(evidence: &Evidence, rule: &UnchangedRule, window: Interval) -> Result<Reading> {
     let selected = evidence.history.objects.select(&rule.objects, Interval::new(window.start, window.start));
     if selected.is_empty() {
-        return Err(format!("{} at the window's start", samples::nothing_selected(&rule.objects)));
+        return Err(Error::NothingAtStart(rule.objects.clone().into()));
     }
     let changed = selected.iter().filter_map(|timeline| {
         let was = timeline.at(window.start)?;
@@ -40,10 +40,7 @@ pub fn judge(evidence: &Evidence, rule: &UnchangedRule, window: Interval) -> Res
                 selected.iter().any(|it| it.at(window.start).is_some_and(|was| was.pointer(field).is_some()))
             };
             if let Some(field) = rule.fields.iter().find(|field| !is_set(field)) {
-                return Err(format!(
-                    "no object of {} had {field} at any time; is the path misspelt?",
-                    rule.objects
-                ));
+                return Err(Error::NoSuchField(rule.objects.clone().into(), field.clone()));
             }
             result.message =
                 format!("{} of {} stayed the same", plural(selected.len(), "object"), rule.objects);

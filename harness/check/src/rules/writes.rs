@@ -8,10 +8,10 @@ use upgauge_model::recording::AuditWrite;
 use upgauge_model::result::Cause;
 
 use super::bounds;
+use crate::error::{Error, Result};
 use crate::evidence::Evidence;
 use crate::history::Need;
 use crate::interval::Interval;
-use crate::samples;
 use crate::verdict::Reading;
 use crate::wording::plural;
 
@@ -35,19 +35,14 @@ fn is_update(write: &AuditWrite) -> bool {
     matches!(write.verb.as_str(), "update" | "patch")
 }
 
-pub fn judge(
-    evidence: &Evidence,
-    rule: &CountRule,
-    filter: &Filter,
-    window: Interval,
-) -> Result<Reading, String> {
+pub fn judge(evidence: &Evidence, rule: &CountRule, filter: &Filter, window: Interval) -> Result<Reading> {
     let audit = &evidence.history.audit;
     if audit.is_empty() {
-        return Err("the recording has no audit entries".to_owned());
+        return Err(Error::NoAudit);
     }
     let by_writer = |write: &AuditWrite| filter.writer.is_none_or(|pattern| glob(pattern, &write.user));
     if !audit.iter().any(|write| by_writer(write)) {
-        return Err(format!("no writer in the audit log fits {}", filter.writer.unwrap_or_default()));
+        return Err(Error::NoWriter(filter.writer.unwrap_or_default().to_owned()));
     }
     let targets = filter.objects.map(|selector| targets(evidence, selector, window)).transpose()?;
     let mut writes = successful(audit);
@@ -60,7 +55,7 @@ pub fn judge(
     if filter.no_op {
         writes.retain(|(write, _)| is_update(write));
         if !writes.is_empty() && writes.iter().all(|(write, _)| write.resulted_in.is_none()) {
-            return Err("the audit log does not say what these writes resulted in".to_owned());
+            return Err(Error::NoResults);
         }
         writes.retain(|(_, no_op)| *no_op);
     }
@@ -94,14 +89,14 @@ fn targets<'a>(
     evidence: &Evidence<'a>,
     selector: &Selector,
     window: Interval,
-) -> Result<HashSet<Target<'a>>, String> {
+) -> Result<HashSet<Target<'a>>> {
     let objects = &evidence.history.objects;
     let targets = objects.select(selector, window).into_iter().filter_map(|timeline| {
         let key = &timeline.key;
         Some([&key.group, objects.resource(&key.group, &key.kind)?, &key.namespace, &key.name])
     });
     let targets: HashSet<Target> = targets.collect();
-    if targets.is_empty() { Err(samples::nothing_selected(selector)) } else { Ok(targets) }
+    if targets.is_empty() { Err(Error::nothing_selected(selector)) } else { Ok(targets) }
 }
 
 /// Each successful write once, and whether it left its object as it was.
