@@ -41,7 +41,9 @@ fn judge(back: &Upgrade) -> Findings {
     // What only the new ref had goes with it, and what stands as it did at first has lost nothing.
     let lost_overall = (state_survives::CHECK.judge)(&round_trip).found;
     let mut lost = (state_survives::CHECK.judge)(back).found;
-    lost.retain(|it| it.severity != Severity::Warning && lost_overall.iter().any(|other| other.object == it.object));
+    lost.retain(|it| {
+        it.severity != Severity::Warning && lost_overall.iter().any(|other| other.object == it.object)
+    });
     findings.found.extend(lost);
     findings.found.iter_mut().for_each(|finding| finding.what += ", on the way back");
     Findings { summary: "the old ref came back, with all its state".to_owned(), ..findings }
