@@ -1,6 +1,9 @@
 //! `converged`: everything that Flux reconciles is Ready, at its own generation and its source's revision.
 
-use upgauge_kube::flux::{SOURCE_GROUP, is_reconciled, is_suspended};
+use std::collections::{BTreeMap, HashSet};
+
+use upgauge_kube::flux::{self, SOURCE_GROUP, is_reconciled, is_suspended};
+use upgauge_kube::object::{self, Key, text};
 
 use super::definition::{CheckDefinition, DefaultCheck, OBJECTS};
 use super::finding::{Finding, Findings, Severity};
@@ -43,8 +46,9 @@ fn judge(upgrade: &Upgrade) -> Findings {
         )
     };
     let mut found: Vec<Finding> = subjects.iter().filter_map(finding).collect();
+    found = under_their_causes(upgrade, found);
     // A Kustomization that waits for a release only repeats what the release says.
-    found.sort_by_key(|finding| finding.object.kind == "Kustomization");
+    found.sort_by_key(|it| (it.object.kind == "Kustomization", it.object.group != SOURCE_GROUP));
     let mut summary =
         format!("{} became Ready at the target revision", plural(subjects.len(), "Flux object"));
     if !suspended.is_empty() {
@@ -52,6 +56,39 @@ fn judge(upgrade: &Upgrade) -> Findings {
     }
     let undecided = unseen.filter(|_| subjects.iter().any(|timeline| stale(timeline).is_some()));
     Findings { undecided, ..Findings::new(subjects.len(), summary, found) }
+}
+
+/// What only waits for a dependency, a source or a release that has not converged follows from that one's trouble.
+fn under_their_causes(upgrade: &Upgrade, found: Vec<Finding>) -> Vec<Finding> {
+    let severities: BTreeMap<Key, Severity> =
+        found.iter().map(|it| (it.object.clone(), it.severity)).collect();
+    let cause = |key: &Key| {
+        let state = upgrade.after(upgrade.objects.get(key)?)?;
+        let ready = object::condition(state, "Ready").filter(|ready| ready["status"] != "True")?;
+        let explains = |cause: &Key| severities.get(cause).is_some_and(|it| *it <= severities[key]);
+        let awaited = flux::awaited(text(ready, "/message")).map(|[kind, namespace, name]| {
+            upgrade.objects.find(kind, namespace, name).map(|it| it.key.clone()).filter(explains)
+        });
+        match text(ready, "/reason") {
+            "DependencyNotReady" => flux::dependencies(state).find(explains),
+            "SourceNotReady" | "ArtifactFailed" | "NoSourceArtifact" => flux::source(state).filter(explains),
+            _ => awaited.collect::<Option<Vec<Key>>>()?.pop(),
+        }
+    };
+    let root = |key: &Key| {
+        let mut seen = HashSet::new();
+        let chain =
+            std::iter::successors(Some(key.clone()), cause).take_while(|key| seen.insert(key.clone()));
+        // Objects that wait for each other have no first cause, and each stays a finding.
+        chain.last().filter(|last| cause(last).is_none()).unwrap_or_else(|| key.clone())
+    };
+    let (roots, effects): (Vec<_>, Vec<_>) =
+        found.into_iter().map(|it| (root(&it.object), it)).partition(|(root, it)| *root == it.object);
+    let mut roots: BTreeMap<Key, Finding> = roots.into_iter().collect();
+    for (root, effect) in effects {
+        roots.entry(root).and_modify(|root| root.absorb(effect));
+    }
+    roots.into_values().collect()
 }
 
 /// A release does not watch its `valuesFrom` unless it is told to, and stays Ready on the old values.

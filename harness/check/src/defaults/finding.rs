@@ -1,5 +1,8 @@
 //! What a default check returns, and how that is reported.
 
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
 use upgauge_kube::object::Key;
 use upgauge_model::Seconds;
 use upgauge_model::check::Check;
@@ -88,6 +91,23 @@ impl Finding {
     pub fn consequence(mut self, object: &Key, what: impl ToString) -> Self {
         self.details.consequences.push(Cause { object: object.to_string(), detail: what.to_string() });
         self
+    }
+
+    /// Takes the other finding, and what follows from it, as consequences of this one.
+    pub fn absorb(&mut self, other: Self) {
+        self.severity = self.severity.min(other.severity);
+        if other.object != self.object {
+            self.details.consequences.push(Cause { object: other.object.to_string(), detail: other.what });
+        }
+        self.details.consequences.extend(other.details.consequences);
+    }
+
+    /// Adds it to findings of which each object has one.
+    pub fn file(self, found: &mut BTreeMap<Key, Self>) {
+        match found.entry(self.object.clone()) {
+            Entry::Occupied(mut first) => first.get_mut().absorb(self),
+            Entry::Vacant(place) => drop(place.insert(self)),
+        }
     }
 
     fn sentence(&self) -> String {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 use upgauge_kube::object::{self, Key, items, text};
+use upgauge_kube::origin::is_hook;
 use upgauge_kube::selector::Selector;
 use upgauge_kube::workload::{self, Rollout};
 use upgauge_model::Seconds;
@@ -100,9 +101,7 @@ fn troubles<'a>(upgrade: &Upgrade<'a>, part: &'a Timeline<'a>, at: Seconds) -> V
     let (mut left, mut seen, mut found) = (vec![part], HashSet::new(), Vec::new());
     while let Some(timeline) = left.pop() {
         // Flux's own objects are judged by themselves, and a hook is not part of what runs.
-        let counts = |state: &&Value| {
-            !object::is_deleting(state) && state["metadata"]["annotations"]["helm.sh/hook"].is_null()
-        };
+        let counts = |state: &&Value| !object::is_deleting(state) && !is_hook(state);
         let Some(state) = timeline.at(at).filter(counts) else { continue };
         if diagnosis::is_flux(&timeline.key) || !seen.insert(&timeline.key) {
             continue;

@@ -3,6 +3,8 @@
 mod definition;
 mod finding;
 mod missing_fields;
+mod pods;
+mod pruning;
 mod readiness;
 mod time_scale;
 mod upgrade;
@@ -33,6 +35,8 @@ registry! {
     state_survives,
     workers_available,
     green_means_working,
+    stays_available,
+    config_reaches_pods,
     crds_match,
     one_transition,
     quiet_afterwards,

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use upgauge_kube::flux::is_suspended;
 use upgauge_kube::object::{self, items, text};
+use upgauge_kube::origin::is_hook;
 use upgauge_model::check::Outcome;
 use upgauge_model::check::defaults::SECOND_RENDER;
 
@@ -69,7 +70,6 @@ fn changes<'a>(upgrade: &Upgrade<'a>, timeline: &'a Timeline<'a>) -> Vec<Finding
         .flat_map(|at| diagnosis::parts(upgrade.objects, timeline, at));
     // A hook's Job runs again by design.
     let reruns = |part: &Timeline| {
-        let is_hook = |state: &Value| state["metadata"]["annotations"]["helm.sh/hook"].is_string();
         let states = [part.at(upgrade.window.start), part.at(end)].map(|state| state.map(is_hook));
         states.contains(&Some(true))
             && (matches!(part.key.kind.as_str(), "Job" | "Pod") || states.contains(&None))

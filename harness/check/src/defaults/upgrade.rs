@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 use upgauge_kube::flux::{self, KUSTOMIZE_GROUP, SOURCE_GROUP};
-use upgauge_kube::object;
+use upgauge_kube::origin::applied_by;
 use upgauge_kube::selector::Selector;
+use upgauge_kube::{object, workload};
 use upgauge_model::Seconds;
 use upgauge_model::check::defaults::CANARY_LABEL;
 use upgauge_model::check::{HelmAction, Outcome};
@@ -15,6 +16,7 @@ use crate::history::{Objects, Timeline, release};
 use crate::interval::Interval;
 
 pub const NO_RELEASES: &str = "there are no HelmReleases";
+const CANARY_NAMESPACE: &str = "upgauge-canary";
 const APPLIED_BY: &str = "kustomize.toolkit.fluxcd.io/name";
 
 pub struct Upgrade<'a> {
@@ -48,6 +50,31 @@ impl<'a> Upgrade<'a> {
     /// At the window's end.
     pub fn after<'t>(&self, timeline: &Timeline<'t>) -> Option<&'t Value> {
         timeline.at(self.window.end)
+    }
+
+    /// Whether it is the user's, and not the cluster's own, Flux's or a canary's.
+    pub fn is_users(&self, timeline: &Timeline) -> bool {
+        let Some(state) = timeline.states.iter().rev().find_map(|(_, state)| *state) else { return false };
+        let (key, is_namespace) = (&timeline.key, timeline.key.kind == "Namespace");
+        let home = if is_namespace { &key.name } else { &key.namespace };
+        let is_canary = home == CANARY_NAMESPACE;
+        let is_flux = object::label(state, "app.kubernetes.io/part-of") == Some("flux")
+            || key.kind == "CustomResourceDefinition" && key.name.ends_with(".fluxcd.io");
+        let is_built_in = timeline.states[0].0 < self.evidence.history.start
+            || is_namespace && (home == "default" || home.starts_with("kube-"));
+        !is_canary && !is_flux && (applied_by(state).is_some() || !is_built_in)
+    }
+
+    /// The user's objects of this kind, of any time in the window.
+    pub fn users(&self, group: &str, kind: &str) -> Vec<&'a Timeline<'a>> {
+        let mut all = self.objects.select(&Selector::all(group, kind), self.window);
+        all.retain(|timeline| self.is_users(timeline));
+        all
+    }
+
+    /// The user's Deployments, StatefulSets and DaemonSets.
+    pub fn workloads(&self) -> Vec<&'a Timeline<'a>> {
+        workload::KINDS.into_iter().flat_map(|kind| self.users("apps", kind)).collect()
     }
 
     /// The release's Helm actions that start in the window.

@@ -9,9 +9,7 @@ use crate::evidence::Evidence;
 use crate::history::Need;
 use crate::interval::Interval;
 use crate::verdict::{Conclusion, Proof, Reading};
-use crate::wording::plural;
-
-const LONGEST_VALUE: usize = 80;
+use crate::wording::{brief, plural};
 
 pub fn judge(evidence: &Evidence, rule: &UnchangedRule, window: Interval) -> Result<Reading> {
     let selected = evidence.history.objects.select(&rule.objects, Interval::new(window.start, window.start));
@@ -58,12 +56,4 @@ fn difference(was: &Value, now: Option<&Value>, fields: &[String]) -> Option<Str
     }
     let field = fields.iter().find(|field| was.pointer(field) != now.pointer(field))?;
     Some(format!("changed {field} from {} to {}", brief(was.pointer(field)), brief(now.pointer(field))))
-}
-
-fn brief(value: Option<&Value>) -> String {
-    let text = value.map_or("nothing".to_owned(), Value::to_string);
-    match text.char_indices().nth(LONGEST_VALUE) {
-        Some((cut, _)) => format!("{}...", &text[..cut]),
-        None => text,
-    }
 }

@@ -2,17 +2,21 @@
 
 mod afterwards;
 mod arrival;
+mod availability;
+mod configuration;
 mod crds;
 mod excuses;
 mod failures;
 mod fresh_install;
 mod not_tested;
 mod objects;
+mod reach;
 mod registry;
 mod rollback;
 #[allow(dead_code, reason = "the tests of the other checks use the rest")]
 #[path = "../judge/run.rs"]
 mod run;
+mod running;
 mod upgrade;
 mod validity;
 mod workloads;
