@@ -4,6 +4,7 @@
 //! program, how pods are made slow, and how logs and metrics are reached.
 
 pub mod admission;
+mod assumptions;
 mod error;
 pub mod flux;
 pub mod kind;
@@ -37,8 +38,13 @@ impl Cluster {
     /// Returns when the API server answers. If this future is dropped, the processes that it started are ended.
     /// Containers stay, for their logs, until [`kind::remove`].
     pub async fn start(setup: Setup) -> Result<Self, Error> {
+        Self::start_with_nodes(setup, None).await
+    }
+
+    /// With a number, `local` has that many nodes and adds none. kind always has one.
+    pub async fn start_with_nodes(setup: Setup, nodes: Option<u32>) -> Result<Self, Error> {
         match setup.kind {
-            ClusterKind::Local => Ok(Self::Local(Box::new(Local::start(setup).await?))),
+            ClusterKind::Local => Ok(Self::Local(Box::new(Local::start(setup, nodes).await?))),
             ClusterKind::Kind => Ok(Self::Kind(Box::new(Kind::start(setup).await?))),
         }
     }

@@ -41,7 +41,12 @@ impl ClusterKind {
     /// What it needs before Flux is installed.
     pub fn programs(self) -> &'static [Program] {
         match self {
-            Self::Local => &[Program::Etcd, Program::KubeApiserver, Program::KubeControllerManager],
+            Self::Local => &[
+                Program::Etcd,
+                Program::KubeApiserver,
+                Program::KubeControllerManager,
+                Program::KubeScheduler,
+            ],
             Self::Kind => &[Program::Kind],
         }
     }

@@ -1,4 +1,4 @@
-//! Simulated volumes: a provisioner that makes a PersistentVolume with nothing behind it for each claim.
+//! Simulated volumes: a provisioner that makes a PersistentVolume with nothing behind it for each claim, and grows it.
 //! Kubernetes's own binder does the rest.
 
 use std::sync::Arc;
@@ -6,24 +6,34 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use upgauge_api::resource::{CLAIM, STORAGE_CLASS, VOLUME};
 use upgauge_api::{Client, Error, Informer, Objects};
-use upgauge_kube::object::text;
+use upgauge_kube::object::{Key, text};
+use upgauge_kube::scheduling::{PROVISIONER, amount};
 use upgauge_model::component::{Component, Fidelity};
 use upgauge_model::recording::Event;
 
-use crate::setup::Sink;
+use crate::assumptions::Assumptions;
+use crate::setup::{ClusterKind, Setup};
 
-/// Claims of any StorageClass with this provisioner are served. All others stay pending.
-const PROVISIONER: &str = "upgauge.invalid/simulated";
 const CLASS: &str = "simulated";
 pub const DEFAULT_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
+/// The scheduler puts this on a claim that was waiting for its first pod.
+pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
+/// The binder puts this on a claim for which it has found no volume.
+const WANTS_PROVISIONER: &str = "volume.kubernetes.io/storage-provisioner";
+const PROVISIONED_BY: &str = "pv.kubernetes.io/provisioned-by";
+/// The volumes of such a class are made by hand.
+const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
+
+struct Provisioner {
+    client: Client,
+    assumptions: Assumptions,
+    /// On kind, another provisioner may really run.
+    serves_every_class: bool,
+}
 
 /// Adds the class `simulated`, as the default unless there is one, and returns the provisioner's loop.
-pub async fn start(client: &Client, sink: Sink) -> Result<impl Future<Output = ()> + use<>, Error> {
-    let has_default = client
-        .list(&STORAGE_CLASS)
-        .await?
-        .iter()
-        .any(|class| class["metadata"]["annotations"][DEFAULT_CLASS] == "true");
+pub async fn start(client: &Client, setup: &Setup) -> Result<impl Future<Output = ()> + use<>, Error> {
+    let has_default = client.list(&STORAGE_CLASS).await?.iter().any(is_default);
     let class = json!({
         "apiVersion": STORAGE_CLASS.api_version,
         "kind": STORAGE_CLASS.kind,
@@ -32,38 +42,94 @@ pub async fn start(client: &Client, sink: Sink) -> Result<impl Future<Output = (
         "allowVolumeExpansion": true,
     });
     client.apply(&STORAGE_CLASS, &class).await?;
-    let client = client.clone();
+    let sink = setup.sink.clone();
+    let provisioner = Provisioner {
+        client: client.clone(),
+        assumptions: Assumptions::new(sink.clone()),
+        serves_every_class: setup.kind == ClusterKind::Local,
+    };
     Ok(async move {
-        let informer = Informer::start(&client, &[&CLAIM, &STORAGE_CLASS, &VOLUME]).await;
-        informer.until(|seen| seen.all(&CLAIM).next().map(drop)).await;
-        sink(Event::Component(Component::built_in("volumes", Fidelity::Simulated)));
-        informer.control(|seen| provision(&client, seen)).await
+        let informer = Informer::start(&provisioner.client, &[&CLAIM, &STORAGE_CLASS, &VOLUME]).await;
+        let provisions = informer.control(|seen| provisioner.pass(seen));
+        tokio::join!(provisions, async {
+            informer.until(|seen| seen.all(&CLAIM).next().map(drop)).await;
+            sink(Event::Component(Component::built_in("volumes", Fidelity::Simulated)));
+        });
     })
 }
 
-async fn provision(client: &Client, seen: Objects) -> Result<(), Error> {
-    let class_of = |object: &Value| -> Option<&Arc<Value>> {
-        seen.get(&STORAGE_CLASS, "", text(object, "/spec/storageClassName"))
-            .filter(|class| class["provisioner"] == PROVISIONER)
+impl Provisioner {
+    async fn pass(&self, seen: Objects) -> Result<(), Error> {
+        let defaults: Vec<_> = seen.all(&STORAGE_CLASS).filter(|class| is_default(class)).collect();
+        if let Some(ours) =
+            defaults.iter().find(|class| class["metadata"]["name"] == CLASS && defaults.len() > 1)
+        {
+            let demoted = json!({"metadata": {"annotations": {DEFAULT_CLASS: "false"}}});
+            self.client.merge(&STORAGE_CLASS, ours, &demoted).await?;
+        }
+        let (ours, given): (Vec<_>, Vec<_>) = seen
+            .all(&VOLUME)
+            .partition(|volume| volume["metadata"]["annotations"][PROVISIONED_BY] == PROVISIONER);
+        for claim in seen.all(&CLAIM) {
+            let class = seen.get(&STORAGE_CLASS, "", text(claim, "/spec/storageClassName"));
+            let Some(class) = class.filter(|it| self.serves_every_class || it["provisioner"] == PROVISIONER)
+            else {
+                continue;
+            };
+            let name = format!("pvc-{}", text(claim, "/metadata/uid"));
+            if let Some(volume) = seen.get(&VOLUME, "", text(claim, "/spec/volumeName")) {
+                self.expand(claim, volume).await?;
+            } else if seen.get(&VOLUME, "", &name).is_none() && is_due(claim, class, &given) {
+                if class["provisioner"] != PROVISIONER {
+                    let (key, provisioner) = (Key::of(class), text(class, "/provisioner"));
+                    self.assumptions
+                        .add(format!("the volumes of {key} are simulated, and not made by {provisioner}"));
+                }
+                self.client.apply(&VOLUME, &volume(&name, claim, class)).await?;
+            }
+        }
+        for volume in ours {
+            let released =
+                volume["status"]["phase"] == "Released" && volume["metadata"]["deletionTimestamp"].is_null();
+            if released && volume["spec"]["persistentVolumeReclaimPolicy"] == "Delete" {
+                self.client.delete(&VOLUME, volume, None).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The API server has refused the larger request already, if the class does not allow it.
+    async fn expand(&self, claim: &Value, volume: &Value) -> Result<(), Error> {
+        let wanted = text(claim, "/spec/resources/requests/storage");
+        if claim["status"]["phase"] == "Bound"
+            && amount(wanted) > amount(text(claim, "/status/capacity/storage"))
+        {
+            let capacity = json!({"capacity": {"storage": wanted}});
+            self.client.merge(&VOLUME, volume, &json!({"spec": capacity})).await?;
+            self.client.merge_status(&CLAIM, claim, &capacity).await?;
+        }
+        Ok(())
+    }
+}
+
+fn is_default(class: &Value) -> bool {
+    class["metadata"]["annotations"][DEFAULT_CLASS] == "true"
+}
+
+/// Whether a provisioner would serve the claim now. `given` are the volumes that somebody else made.
+fn is_due(claim: &Value, class: &Value, given: &[&Arc<Value>]) -> bool {
+    // A claim with a populator's data source is that populator's to fill.
+    let populated = claim["spec"]["dataSourceRef"]["apiGroup"].is_string();
+    let annotations = &claim["metadata"]["annotations"];
+    let mut of_class = given.iter().filter(|it| it["spec"]["storageClassName"] == class["metadata"]["name"]);
+    let due = if class["provisioner"] == NO_PROVISIONER {
+        of_class.next().is_none()
+    } else {
+        let has_node =
+            class["volumeBindingMode"] != "WaitForFirstConsumer" || annotations[SELECTED_NODE].is_string();
+        has_node && (annotations[WANTS_PROVISIONER].is_string() || of_class.next().is_none())
     };
-    for claim in seen.all(&CLAIM) {
-        let name = format!("pvc-{}", text(claim, "/metadata/uid"));
-        // A claim with a populator's data source is that populator's to fill.
-        let populated = claim["spec"]["dataSourceRef"]["apiGroup"].is_string();
-        let wanted =
-            claim["spec"]["volumeName"].is_null() && !populated && seen.get(&VOLUME, "", &name).is_none();
-        if let Some(class) = class_of(claim).filter(|_| wanted) {
-            client.apply(&VOLUME, &volume(&name, claim, class)).await?;
-        }
-    }
-    for volume in seen.all(&VOLUME).filter(|volume| class_of(volume).is_some()) {
-        let released =
-            volume["status"]["phase"] == "Released" && volume["metadata"]["deletionTimestamp"].is_null();
-        if released && volume["spec"]["persistentVolumeReclaimPolicy"] == "Delete" {
-            client.delete(&VOLUME, volume, None).await?;
-        }
-    }
-    Ok(())
+    due && !populated && claim["spec"]["volumeName"].is_null()
 }
 
 fn volume(name: &str, claim: &Value, class: &Value) -> Value {
@@ -71,7 +137,7 @@ fn volume(name: &str, claim: &Value, class: &Value) -> Value {
     json!({
         "apiVersion": VOLUME.api_version,
         "kind": VOLUME.kind,
-        "metadata": {"name": name, "annotations": {"pv.kubernetes.io/provisioned-by": PROVISIONER}},
+        "metadata": {"name": name, "annotations": {PROVISIONED_BY: PROVISIONER}},
         "spec": {
             "accessModes": spec["accessModes"],
             "capacity": spec["resources"]["requests"],

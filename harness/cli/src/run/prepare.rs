@@ -35,7 +35,7 @@ impl<'a> Preparer<'a> {
         let cluster = self.environment.cluster;
         let mut tools = Tools::default();
         let mut flux_versions: BTreeMap<String, Tools> = BTreeMap::new();
-        for &program in cluster.programs() {
+        for &program in cluster.programs().iter().filter(|&&it| needs_binary(cluster, &toolbox, it)) {
             tools.0.insert(program, self.tool(None, program).await?);
         }
         let later = plan.steps.iter().filter_map(|step| match &step.action {
@@ -106,6 +106,10 @@ impl<'a> Preparer<'a> {
 /// On kind, a controller runs from its release image if the node can pull that and the user chose nothing else.
 pub fn needs_binary(cluster: ClusterKind, toolbox: &Toolbox, program: Program) -> bool {
     let options = toolbox.options();
+    // Somebody who brings a control plane with no scheduler may be unable to get one, or one of its version.
+    if program == Program::KubeScheduler && options.paths.contains_key(&Program::KubeApiserver) {
+        return options.paths.contains_key(&program);
+    }
     let pulls = cluster == ClusterKind::Kind
         && toolbox.uses_registries()
         && options.registry_mirror.as_deref().is_none_or(kind::node_reaches);

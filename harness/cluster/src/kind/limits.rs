@@ -20,6 +20,9 @@ pub(super) fn rule_for(rules: &Rules, pod: &Value) -> Option<PodBehaviour> {
 
 /// As far as the plan shows. What a chart's pods are like comes out only when they appear.
 pub fn of_plan(plan: &CasePlan, images: &[Image]) -> Option<String> {
+    if let Some(nodes) = plan.nodes.filter(|nodes| *nodes != 1) {
+        return Some(format!("it asks for {nodes} nodes, and kind has one"));
+    }
     let mut rules = Rules::new();
     let mut of_action = |action: &Action| {
         let objects = match action {

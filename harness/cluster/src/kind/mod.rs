@@ -76,7 +76,7 @@ impl Kind {
             client.merge(&STORAGE_CLASS, &class, &demoted).await?;
         }
         let mut provisioner: JoinSet<()> = JoinSet::new();
-        provisioner.spawn(volumes::start(&client, setup.sink.clone()).await?);
+        provisioner.spawn(volumes::start(&client, &setup).await?);
 
         let informer = tokio::time::timeout(READY_DEADLINE, Informer::start(&client, &[&NODE, &POD])).await;
         let informer = Arc::new(informer.map_err(|_| node::never_ready("its pods cannot be listed"))?);

@@ -14,7 +14,7 @@ use upgauge_model::plan::PodBehaviour;
 
 use crate::error::{Error, io};
 
-pub(super) const IMAGE: &str = "upgauge.invalid/workload:builtin";
+pub(crate) const IMAGE: &str = "upgauge.invalid/workload:builtin";
 pub(super) const PORT: u16 = 8080;
 /// The folder of the orders on the file server.
 pub(super) const ORDERS: &str = "pods";

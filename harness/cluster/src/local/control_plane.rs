@@ -1,10 +1,11 @@
-//! etcd, kube-apiserver and kube-controller-manager as processes.
+//! etcd, kube-apiserver, kube-controller-manager and kube-scheduler as processes.
 
+use std::net::SocketAddr;
 use std::path::Path;
 use std::time::Duration;
 
 use futures::FutureExt;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::process::Command;
 use upgauge_api::Client;
 use upgauge_tools::Program;
@@ -49,11 +50,12 @@ pub struct ControlPlane {
 
 impl ControlPlane {
     /// The programs run in the cluster's folder, so every path in their flags is relative to it.
-    pub async fn start(setup: &Setup, authority: &Authority) -> Result<Self, Error> {
+    pub async fn start(setup: &Setup, authority: &Authority, extender: SocketAddr) -> Result<Self, Error> {
         let port = Port::reserve()?;
         let api = port.number;
         let mut plane = Self { url: format!("https://127.0.0.1:{api}"), processes: Vec::new(), _port: port };
         write_files(&setup.dir, authority, &plane.url)?;
+        write(&setup.dir.join("scheduler.json"), scheduler_config(extender).to_string())?;
 
         plane.spawn(setup, Program::Etcd, &etcd_flags())?;
         // An API server that finds no etcd waits a whole second before it looks again.
@@ -62,6 +64,9 @@ impl ControlPlane {
         let client = Client::from_kubeconfig(&setup.dir.join(KUBECONFIG), "upgauge").await?;
         plane.wait_until(async || client.text("/readyz").await.is_ok()).await?;
         plane.spawn(setup, Program::KubeControllerManager, &controller_manager_flags())?;
+        if setup.tools.0.contains_key(&Program::KubeScheduler) {
+            plane.spawn(setup, Program::KubeScheduler, "--config=scheduler.json --secure-port=0")?;
+        }
         Ok(plane)
     }
 
@@ -125,6 +130,7 @@ fn write_files(dir: &Path, authority: &Authority, url: &str) -> Result<(), Error
         ("pki/tokens.key", tokens.serialize_pem()),
         ("pki/tokens.pub", tokens.public_key_pem()),
         ("pki/manager.kubeconfig", authority.kubeconfig(url, "system:kube-controller-manager", "upgauge")?),
+        ("pki/scheduler.kubeconfig", authority.kubeconfig(url, "system:kube-scheduler", "upgauge")?),
         (KUBECONFIG, authority.kubeconfig(url, "upgauge", "system:masters")?),
         ("audit-policy.yaml", AUDIT_POLICY.to_owned()),
         ("egress.json", egress.to_string()),
@@ -172,4 +178,17 @@ fn controller_manager_flags() -> String {
          --use-service-account-credentials --service-account-private-key-file=pki/tokens.key --root-ca-file=pki/ca.crt
          --kube-api-qps=500 --kube-api-burst=1000 --flex-volume-plugin-dir=flex"
     )
+}
+
+/// Preemption is off: a pod would be evicted only because this cluster has as few nodes as it can.
+fn scheduler_config(extender: SocketAddr) -> Value {
+    json!({
+        "apiVersion": "kubescheduler.config.k8s.io/v1",
+        "kind": "KubeSchedulerConfiguration",
+        "clientConnection": {"kubeconfig": "pki/scheduler.kubeconfig", "qps": 500, "burst": 1000},
+        "leaderElection": {"leaderElect": false},
+        "podMaxBackoffSeconds": 1,
+        "profiles": [{"plugins": {"multiPoint": {"disabled": [{"name": "DefaultPreemption"}]}}}],
+        "extenders": [{"urlPrefix": format!("http://{extender}"), "prioritizeVerb": "prioritize", "weight": 1000, "nodeCacheCapable": true}],
+    })
 }

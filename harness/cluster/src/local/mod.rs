@@ -1,26 +1,35 @@
 //! The `local` cluster: upstream's control plane as processes on loopback, and a small kubelet of ours.
 
 mod control_plane;
+mod inventory;
 mod kubelet;
+mod load_balancer;
 mod network;
+mod persist;
 mod pki;
 mod ports;
+mod scheduling;
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use tokio::task::JoinSet;
-use upgauge_api::resource::{CLAIM, POD, SERVICE};
+use upgauge_api::resource::{CLAIM, NODE, POD, SERVICE, VOLUME};
 use upgauge_api::{Client, Informer};
 use upgauge_model::component::{Component, Fidelity};
 use upgauge_model::recording::Event;
 use upgauge_server::Server;
+use upgauge_tools::Program;
 
 use self::control_plane::ControlPlane;
+use self::inventory::Inventory;
 use self::kubelet::Kubelet;
 use self::network::Network;
 use self::pki::Authority;
+use self::scheduling::extender;
+use self::scheduling::nodes::Nodes;
+use crate::assumptions::Assumptions;
 use crate::error::{Error, io, write};
 use crate::mutex::lock;
 use crate::setup::{KUBECONFIG, Setup};
@@ -37,32 +46,55 @@ pub struct Local {
 }
 
 impl Local {
-    pub(crate) async fn start(setup: Setup) -> Result<Self, Error> {
+    pub(crate) async fn start(setup: Setup, nodes: Option<u32>) -> Result<Self, Error> {
         let authority = Arc::new(Authority::new()?);
         let egress = network::egress_socket(&setup.dir)?;
-        let control_plane = ControlPlane::start(&setup, &authority).await?;
+        let listener = tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+            .await
+            .map_err(io("listen on loopback"))?;
+        let address = listener.local_addr().map_err(io("listen on loopback"))?;
+        let control_plane = ControlPlane::start(&setup, &authority, address).await?;
         let client = Client::from_kubeconfig(&setup.dir.join(KUBECONFIG), "upgauge").await?;
 
         // The node has a user of its own, so that the audit log tells its writes from the scenario's.
         let node_config = setup.dir.join("pki/kubelet.kubeconfig");
         write(&node_config, authority.kubeconfig(&control_plane.url, "upgauge-kubelet", "system:masters")?)?;
         let node = Client::from_kubeconfig(&node_config, "kubelet").await?;
-        let informer = Arc::new(Informer::start(&node, &[&CLAIM, &POD, &SERVICE]).await);
+        let informer = Arc::new(Informer::start(&node, &[&CLAIM, &NODE, &POD, &SERVICE, &VOLUME]).await);
         let network = Arc::new(Network::new(informer.clone(), authority.clone(), setup.sink.clone()));
-        let kubelet = Kubelet::register(
+        let assumptions = Assumptions::new(setup.sink.clone());
+        let inventory = Arc::new(Inventory::new(assumptions.clone()));
+        let has_scheduler = setup.tools.0.contains_key(&Program::KubeScheduler);
+        if !has_scheduler {
+            assumptions.add("kube-scheduler does not run; pods go to the first node that fits".to_owned());
+        }
+        let nodes = Nodes {
+            client: node.clone(),
+            informer: informer.clone(),
+            inventory: inventory.clone(),
+            assumptions,
+            fixed: nodes,
+            has_scheduler,
+        };
+        nodes.register_first().await;
+        let kubelet = Kubelet::new(
             &setup,
             node.clone(),
-            informer,
+            informer.clone(),
+            inventory.clone(),
             network.clone(),
             &authority,
             &control_plane.url,
-        )
-        .await?;
+        )?;
 
         let mut tasks: JoinSet<()> = JoinSet::new();
         tasks.spawn(network.clone().carry_egress(egress));
-        tasks.spawn(kubelet.clone().run());
-        tasks.spawn(volumes::start(&node, setup.sink.clone()).await?);
+        tasks.spawn(inventory.follow(node.clone()));
+        tasks.spawn(extender::serve(listener, informer.clone()));
+        tasks.spawn(nodes.run());
+        tasks.spawn(kubelet::life::run(kubelet.clone()));
+        tasks.spawn(load_balancer::run(node.clone(), informer, setup.sink.clone()));
+        tasks.spawn(volumes::start(&node, &setup).await?);
         (setup.sink)(Event::Component(Component::built_in("kubelet", Fidelity::Simulated)));
         Ok(Self {
             client,

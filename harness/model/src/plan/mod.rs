@@ -37,6 +37,9 @@ pub struct CasePlan {
     pub needs_upstream: bool,
     /// The case is skipped on kind.
     pub needs_local: bool,
+    /// The cluster has exactly this many. Without it, one is added whenever a pod has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nodes: Option<u32>,
     pub steps: Vec<Step>,
 }
 

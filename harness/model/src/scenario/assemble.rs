@@ -46,6 +46,8 @@ impl Case<'_> {
 
         let mut images = Vec::new();
         top.get("images").map(|node| images::read(r, node, &mut images));
+        let nodes =
+            filled("nodes").filter(|node| !node.is_null()).map(|node| scalar::integer(r, &node, 1..=100));
         let shared_needs = filled("needs");
         let needs = shared_needs.iter().chain(entry.get("needs")).flat_map(Node::one_or_more);
         let needs = all(needs.map(|need| scalar::word(r, need, grammar::NEEDS)))?;
@@ -77,6 +79,7 @@ impl Case<'_> {
             components: platform.and_then(|platform| platform.component(&deployed)).into_iter().collect(),
             needs_upstream: needs.contains(&"upstream"),
             needs_local: needs.contains(&"local"),
+            nodes: nodes.transpose()?,
             steps,
         })
     }

@@ -86,6 +86,12 @@ cases: [{name: a, with: {length: '${i}m'}}]",
 }
 
 #[test]
+fn a_scenario_may_fix_the_number_of_nodes() {
+    let nodes = |text: &str| Project::new(text).scenario().plans[0].nodes;
+    assert_eq!([nodes("nodes: 3"), nodes("timeScale: 2")], [Some(3), None]);
+}
+
+#[test]
 fn a_case_adds_needs_and_has_its_own_scale() {
     let plans = Project::new(
         "needs: local\ntimeScale: 2\ncases: [{name: a}, {name: b, needs: [upstream], timeScale: 4}]",

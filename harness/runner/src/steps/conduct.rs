@@ -42,8 +42,10 @@ pub async fn conduct(
         sink: Arc::new(move |event| sink.record(event)),
     };
     let flux = &job.plan.flux;
-    let (cluster, install) =
-        tokio::join!(Cluster::start(setup), flux::render(flux, job.flux_tools(flux.version.as_ref()), dir));
+    let (cluster, install) = tokio::join!(
+        Cluster::start_with_nodes(setup, job.plan.nodes),
+        flux::render(flux, job.flux_tools(flux.version.as_ref()), dir)
+    );
     let cluster = match cluster {
         Ok(cluster) => started.insert(Arc::new(cluster)).clone(),
         Err(error) => return Ending::Broke(error.to_string()),

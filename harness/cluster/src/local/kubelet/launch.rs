@@ -13,12 +13,12 @@ use upgauge_api::resource::{CONFIG_MAP, SECRET, SERVICE_ACCOUNT};
 use upgauge_kube::object::{items, text};
 use upgauge_model::recording::Event;
 
-use super::{Kubelet, NODE_NAME};
+use super::Kubelet;
 use crate::error::{Error, io, write};
 use crate::local::pki;
 use crate::mutex::lock;
 use crate::process::Process;
-use crate::setup::{Image, LOGS};
+use crate::setup::Image;
 
 /// Longer than any case, or any cluster that was kept.
 const TOKEN_SECONDS: u64 = 30 * 24 * 3600;
@@ -30,12 +30,6 @@ struct Launch<'a> {
     pod: &'a Value,
     container: &'a Value,
     dir: PathBuf,
-}
-
-pub fn log_path(kubelet: &Kubelet, pod: &Value, container: &str, restarts: u64) -> PathBuf {
-    let [namespace, name, uid] =
-        ["namespace", "name", "uid"].map(|field| text(&pod["metadata"], &format!("/{field}")));
-    kubelet.dir.join(LOGS).join(format!("{namespace}_{name}_{uid:.8}_{container}_{restarts}.log"))
 }
 
 pub async fn start(
@@ -61,7 +55,7 @@ pub async fn start(
     }
     let mut command = Command::new(&image.program);
     command.args(&image.leading_args).args(args).env_clear().envs(env).current_dir(&launch.dir);
-    let log = log_path(kubelet, pod, text(container, "/name"), restarts);
+    let log = kubelet.log_path(pod, text(container, "/name"), restarts);
     let process = Arc::new(Process::start(command, &log)?);
     lock(&kubelet.processes).entry(uid.to_owned()).or_default().push(process.clone());
     (kubelet.sink)(Event::Component(image.component.clone()));
@@ -116,7 +110,6 @@ impl Launch<'_> {
             }
         }
         Ok(source["fieldRef"]["fieldPath"].as_str().map(|path| match path {
-            "spec.nodeName" => NODE_NAME.to_owned(),
             "status.podIP" | "status.hostIP" => "127.0.0.1".to_owned(),
             _ => {
                 let (path, key) =

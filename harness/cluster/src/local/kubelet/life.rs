@@ -1,46 +1,81 @@
-//! One pod, from scheduling to deletion.
+//! One pod, from its arrival on a node to its deletion.
 
+use std::collections::HashMap;
+use std::ops::RangeFrom;
 use std::os::unix::process::ExitStatusExt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::{join_all, pending};
-use serde_json::{Value, json};
+use k8s_openapi::api::core::v1::Container as Spec;
+use serde_json::Value;
 use tokio::sync::watch;
+use tokio::task::JoinSet;
 use tokio::time::sleep;
-use upgauge_api::resource::{CLAIM, POD};
+use upgauge_api::resource::{NODE, POD};
+use upgauge_kube::kubelet::{Need, Refusal, probe_errors};
 use upgauge_kube::object::{items, text};
 use upgauge_model::plan::PodBehaviour;
 
+use super::gate::Gate;
 use super::status::{self, Container, Exit, State};
-use super::{Kubelet, NODE_NAME, Rule, launch};
+use super::{Kubelet, Rule, launch};
 use crate::local::network::name_or_number;
+use crate::local::persist::persist;
 use crate::process::{Process, last_lines};
 use crate::setup::Image;
 
 /// A real kubelet's restart delay doubles from the first of these to the second.
 const BACK_OFF: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(300));
 const PROBE_PERIOD: Duration = Duration::from_millis(25);
-/// The pause after a write that did not reach the API server.
-const RETRY: Duration = Duration::from_millis(200);
 
-struct Life {
-    kubelet: Arc<Kubelet>,
+struct Life<'a> {
+    kubelet: &'a Kubelet,
     pod: Arc<Value>,
+    gate: Gate<'a>,
+    /// How many of `containers`, which come first, are init containers.
+    inits: usize,
     containers: watch::Sender<Vec<Container>>,
 }
 
-pub async fn live(kubelet: Arc<Kubelet>, mut updates: watch::Receiver<Arc<Value>>) {
+/// Hands each placed pod's changes to a task of its own, whose channel closes when the pod is gone.
+pub async fn run(kubelet: Arc<Kubelet>) {
+    let mut changes = kubelet.informer.subscribe();
+    let mut lives: JoinSet<()> = JoinSet::new();
+    let mut pods: HashMap<String, watch::Sender<Arc<Value>>> = HashMap::new();
+    loop {
+        let mut gone = std::mem::take(&mut pods);
+        for pod in changes.borrow_and_update().all(&POD).filter(|pod| pod["spec"]["nodeName"].is_string()) {
+            let uid = text(pod, "/metadata/uid");
+            let (uid, sender) = gone.remove_entry(uid).unwrap_or_else(|| {
+                let (sender, receiver) = watch::channel(pod.clone());
+                lives.spawn(live(kubelet.clone(), receiver));
+                (uid.to_owned(), sender)
+            });
+            sender.send_if_modified(|known| !Arc::ptr_eq(&std::mem::replace(known, pod.clone()), pod));
+            pods.insert(uid, sender);
+        }
+        drop(gone);
+        while lives.try_join_next().is_some() {}
+        if changes.changed().await.is_err() {
+            return;
+        }
+    }
+}
+
+async fn live(kubelet: Arc<Kubelet>, mut updates: watch::Receiver<Arc<Value>>) {
     let pod = updates.borrow().clone();
-    let creating = Container { state: State::Creating, restarts: 0 };
-    let containers = watch::Sender::new(vec![creating; items(&pod, "/spec/containers").len()]);
-    let life = Life { kubelet, pod, containers };
+    let gate = Gate::new(&kubelet, &pod);
+    let containers = watch::Sender::new(gate.containers().map(Container::new).collect());
+    let life =
+        Life { kubelet: &kubelet, inits: items(&pod, "/spec/initContainers").len(), pod, gate, containers };
     let grace = |pod: &Value| pod["metadata"]["deletionGracePeriodSeconds"].as_u64();
     let grace_period = tokio::select! {
-        () = life.run() => None,
+        // A pod stays until it is deleted, so this never ends.
+        _ = async { tokio::join!(biased; life.report(), life.run()) } => None,
         deleted = updates.wait_for(|pod| grace(pod).is_some()) => deleted.ok().and_then(|pod| grace(&pod)),
     };
-    let processes = life.kubelet.processes_of(&life.pod);
+    let processes = kubelet.processes_of(&life.pod);
     let stop = |seconds: u64| {
         join_all(processes.iter().map(move |process| process.stop(Duration::from_secs(seconds))))
     };
@@ -49,57 +84,41 @@ pub async fn live(kubelet: Arc<Kubelet>, mut updates: watch::Receiver<Arc<Value>
         // A forced deletion cuts the grace period short.
         () = async { drop(updates.wait_for(|pod| grace(pod) == Some(0)).await) } => drop(stop(0).await),
     }
-    life.kubelet.network.release_ports(text(&life.pod, "/metadata/uid"));
+    kubelet.network.release_ports(text(&life.pod, "/metadata/uid"));
     // A Job lets go of a pod only once it has ended.
-    let killed = State::Ended(Exit { code: 137, message: String::new() });
-    let mut containers = life.containers.borrow().clone();
-    containers
-        .iter_mut()
-        .filter(|it| !matches!(it.state, State::Ended(_)))
-        .for_each(|it| it.state = killed.clone());
-    let client = &life.kubelet.client;
-    let status = status::of(&life.pod, &containers);
-    persist(|| client.merge_status(&POD, &life.pod, &status)).await;
-    persist(|| client.delete(&POD, &life.pod, Some(0))).await;
+    life.set_unended(0.., &State::Ended(Exit { code: 137, message: String::new() }));
+    let status = status::of(&life.pod, &life.containers.borrow());
+    persist(|| kubelet.client.merge_status(&POD, &life.pod, &status)).await;
+    persist(|| kubelet.client.delete(&POD, &life.pod, Some(0))).await;
 }
 
-/// Writes until the API server has answered. A refusal means that the pod has moved on.
-async fn persist<T, F: Future<Output = Result<T, upgauge_api::Error>>>(write: impl Fn() -> F) -> Option<T> {
-    loop {
-        match write().await {
-            Ok(written) => return Some(written),
-            Err(error) if error.code().is_some_and(|code| code < 429) => {
-                tracing::debug!(%error, "the kubelet's write was refused");
-                return None;
-            }
-            Err(_) => sleep(RETRY).await,
-        }
-    }
-}
-
-impl Life {
-    /// Never ends: a pod stays until it is deleted.
+impl Life<'_> {
     async fn run(&self) {
-        self.schedule().await;
-        tokio::join!(self.report(), self.follow_rules());
+        let node = text(&self.pod, "/spec/nodeName");
+        self.kubelet.informer.until(|seen| seen.get(&NODE, "", node).map(drop)).await;
+        let assumed = self.gate.assumed().await;
+        self.gate.mount(|refusal| self.set_unended(0.., &State::Refused(refusal.clone()))).await;
+        self.set_unended(0.., &State::Creating);
+        for (index, spec) in self.gate.containers().enumerate().take(self.inits) {
+            self.initialise(index, spec).await;
+        }
+        self.follow_rules(assumed).await;
+        // A sidecar ends with the containers that it serves.
+        self.set_unended(0.., &State::Ended(Exit::default()));
     }
 
-    async fn schedule(&self) {
-        let namespace = text(&self.pod, "/metadata/namespace");
-        let volumes = items(&self.pod, "/spec/volumes").iter();
-        for claim in volumes.filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str()) {
-            let bound = |seen: &upgauge_api::Objects| {
-                (seen.get(&CLAIM, namespace, claim)?["status"]["phase"] == "Bound").then_some(())
-            };
-            self.kubelet.informer.until(bound).await;
+    /// An init container never runs, even if its image is mapped.
+    async fn initialise(&self, index: usize, spec: &Spec) {
+        self.gate.create(spec, |refusal| self.set(index, State::Refused(refusal.clone()))).await;
+        let is_sidecar = spec.restart_policy.as_deref() == Some("Always");
+        self.set(
+            index,
+            if is_sidecar { State::Running { ready: true } } else { State::Ended(Exit::default()) },
+        );
+        // Whatever follows a sidecar waits for its startup probe.
+        if probe_errors(spec).iter().any(|error| error.never_started) {
+            pending().await
         }
-        let binding = json!({
-            "apiVersion": "v1",
-            "kind": "Binding",
-            "metadata": {"name": self.pod["metadata"]["name"], "uid": self.pod["metadata"]["uid"]},
-            "target": {"kind": "Node", "name": NODE_NAME},
-        });
-        persist(|| self.kubelet.client.post(&POD, &self.pod, "binding", &binding)).await;
     }
 
     async fn report(&self) {
@@ -112,8 +131,8 @@ impl Life {
         }
     }
 
-    /// Runs the containers, and starts them afresh whenever another rule comes to apply.
-    async fn follow_rules(&self) {
+    /// Runs the containers until they end, and starts them afresh whenever another rule comes to apply.
+    async fn follow_rules(&self, mut assumed: Vec<Need>) {
         let mut rules = self.kubelet.rules.subscribe();
         let uid = text(&self.pod, "/metadata/uid");
         let applying = |rules: &[Rule]| {
@@ -122,23 +141,32 @@ impl Life {
         loop {
             let current = applying(&rules.borrow_and_update());
             let behaviour = current.map(|index| rules.borrow()[index].behaviour);
-            let containers = items(&self.pod, "/spec/containers").iter().enumerate();
-            tokio::select! {
+            let containers = self.gate.containers().enumerate().skip(self.inits);
+            let disproved = tokio::select! {
                 _ = join_all(containers.map(|(index, spec)| self.keep_running(index, spec, behaviour))) => return,
-                () = async { drop(rules.wait_for(|rules| applying(rules) != current).await) } => {}
-            }
+                () = async { drop(rules.wait_for(|rules| applying(rules) != current).await) } => false,
+                () = self.gate.disproved(&mut assumed) => true,
+            };
             let processes = self.kubelet.processes_of(&self.pod);
             join_all(processes.iter().map(|process| process.stop(Duration::ZERO))).await;
+            if disproved {
+                let refuse =
+                    |refusal: &Refusal| self.set_unended(self.inits.., &State::Refused(refusal.clone()));
+                self.gate.meet(&assumed, refuse).await;
+            }
             self.containers.send_modify(|all| {
-                all.iter_mut()
-                    .for_each(|it| *it = Container { state: State::Creating, restarts: it.restarts + 1 })
+                for container in &mut all[self.inits..] {
+                    (container.state, container.restarts) = (State::Creating, container.restarts + 1);
+                }
             });
         }
     }
 
-    async fn keep_running(&self, index: usize, spec: &Value, behaviour: Option<PodBehaviour>) {
+    async fn keep_running(&self, index: usize, typed: &Spec, behaviour: Option<PodBehaviour>) {
+        let spec = &self.pod["spec"]["containers"][index - self.inits];
         let mut delay = BACK_OFF.0;
         loop {
+            self.gate.create(typed, |refusal| self.set(index, State::Refused(refusal.clone()))).await;
             let exit = match (self.kubelet.image_of(spec), behaviour) {
                 (Some(image), None) => self.execute(index, spec, &image, 0.0).await,
                 (Some(image), Some(PodBehaviour::ReadyAfter(seconds))) => {
@@ -181,7 +209,7 @@ impl Life {
 
     async fn execute(&self, index: usize, spec: &Value, image: &Image, unready_seconds: f64) -> Exit {
         let restarts = self.containers.borrow()[index].restarts;
-        let process: Arc<Process> = match launch::start(&self.kubelet, &self.pod, spec, image, restarts).await
+        let process: Arc<Process> = match launch::start(self.kubelet, &self.pod, spec, image, restarts).await
         {
             Ok(process) => process,
             Err(error) => return Exit { code: 128, message: error.to_string() },
@@ -206,6 +234,14 @@ impl Life {
                 sleep(PROBE_PERIOD).await;
             }
         }
+    }
+
+    fn set_unended(&self, range: RangeFrom<usize>, state: &State) {
+        self.containers.send_if_modified(|all| {
+            let open =
+                all[range].iter_mut().filter(|it| !matches!(it.state, State::Ended(_)) && it.state != *state);
+            open.map(|it| it.state = state.clone()).count() > 0
+        });
     }
 
     fn set(&self, index: usize, state: State) {

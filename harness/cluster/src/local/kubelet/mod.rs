@@ -1,8 +1,10 @@
-//! A small kubelet, which is its own scheduler. A pod whose image is mapped to a program runs as a process.
+//! A small kubelet for every node. A pod whose image is mapped to a program runs as a process.
 //! Any other pod is simulated: it only gets the status that it would have.
 
+mod gate;
 mod launch;
-mod life;
+pub mod life;
+mod mounts;
 mod status;
 
 use std::collections::{HashMap, HashSet};
@@ -12,30 +14,31 @@ use std::time::Duration;
 
 use futures::stream::BoxStream;
 use nix::sys::signal::Signal;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::sync::watch;
-use tokio::task::JoinSet;
-use upgauge_api::resource::{NODE, POD};
 use upgauge_api::{Client, Informer};
 use upgauge_kube::object::{Key, text};
 use upgauge_kube::selector::Selector;
 use upgauge_model::plan::PodBehaviour;
 
+use self::mounts::Attachments;
+use super::inventory::Inventory;
 use super::network::Network;
 use super::pki::Authority;
 use crate::error::{Error, io};
 use crate::mutex::lock;
 use crate::process::Process;
-use crate::setup::{Image, Setup, Sink};
+use crate::setup::{Image, LOGS, Setup, Sink};
 use crate::tail;
 
-const NODE_NAME: &str = "upgauge";
 /// For a probe or a scrape.
 const HTTP_DEADLINE: Duration = Duration::from_secs(5);
 
 pub struct Kubelet {
     client: Client,
     informer: Arc<Informer>,
+    inventory: Arc<Inventory>,
+    attachments: Mutex<Attachments>,
     network: Arc<Network>,
     http: reqwest::Client,
     dir: PathBuf,
@@ -57,26 +60,21 @@ struct Rule {
 }
 
 impl Kubelet {
-    pub async fn register(
+    pub fn new(
         setup: &Setup,
         client: Client,
         informer: Arc<Informer>,
+        inventory: Arc<Inventory>,
         network: Arc<Network>,
         authority: &Authority,
         server: &str,
     ) -> Result<Arc<Self>, Error> {
-        let labels = json!({"kubernetes.io/hostname": NODE_NAME, "kubernetes.io/os": "linux"});
-        let node =
-            json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": NODE_NAME, "labels": labels}});
-        let node = client.apply(&NODE, &node).await?;
-        let ready = upgauge_api::condition(&node, "Ready", "True", "KubeletReady", "upgauge's kubelet");
-        client.merge_status(&NODE, &node, &json!({"conditions": [ready]})).await?;
-        // Admission taints a new node, and the controller that would lift that does not run.
-        client.merge(&NODE, &node, &json!({"spec": {"taints": null}})).await?;
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(HTTP_DEADLINE).build();
         Ok(Arc::new(Self {
             client,
             informer,
+            inventory,
+            attachments: Mutex::default(),
             network,
             http: http.map_err(|error| Error::Other(format!("cannot make an HTTP client: {error}")))?,
             dir: setup.dir.clone(),
@@ -88,34 +86,6 @@ impl Kubelet {
             rules: watch::Sender::default(),
             processes: Mutex::default(),
         }))
-    }
-
-    /// Hands each pod's changes to a task of its own, whose channel closes when the pod is gone.
-    pub async fn run(self: Arc<Self>) {
-        let mut changes = self.informer.subscribe();
-        let mut lives: JoinSet<()> = JoinSet::new();
-        let mut pods: HashMap<String, watch::Sender<Arc<Value>>> = HashMap::new();
-        loop {
-            let mut gone = std::mem::take(&mut pods);
-            for pod in changes.borrow_and_update().all(&POD) {
-                if pod["spec"]["schedulerName"] != "default-scheduler" {
-                    continue;
-                }
-                let uid = text(pod, "/metadata/uid");
-                let (uid, sender) = gone.remove_entry(uid).unwrap_or_else(|| {
-                    let (sender, receiver) = watch::channel(pod.clone());
-                    lives.spawn(life::live(self.clone(), receiver));
-                    (uid.to_owned(), sender)
-                });
-                sender.send_if_modified(|known| !Arc::ptr_eq(&std::mem::replace(known, pod.clone()), pod));
-                pods.insert(uid, sender);
-            }
-            drop(gone);
-            while lives.try_join_next().is_some() {}
-            if changes.changed().await.is_err() {
-                return;
-            }
-        }
     }
 
     pub async fn stop(&self) {
@@ -146,7 +116,7 @@ impl Kubelet {
 
     pub fn logs(&self, pod: &Value) -> Result<BoxStream<'static, std::io::Result<String>>, Error> {
         let restarts = pod["status"]["containerStatuses"][0]["restartCount"].as_u64().unwrap_or(0);
-        let log = launch::log_path(self, pod, text(pod, "/spec/containers/0/name"), restarts);
+        let log = self.log_path(pod, text(pod, "/spec/containers/0/name"), restarts);
         let process = self
             .processes_of(pod)
             .into_iter()
@@ -165,6 +135,12 @@ impl Kubelet {
         let request = self.http.get(format!("http://127.0.0.1:{number}/{}", path.trim_start_matches('/')));
         let page = async { request.send().await?.error_for_status()?.text().await };
         page.await.map_err(|error| failed(error.to_string()))
+    }
+
+    fn log_path(&self, pod: &Value, container: &str, restarts: u64) -> PathBuf {
+        let [namespace, name, uid] =
+            ["namespace", "name", "uid"].map(|field| text(&pod["metadata"], &format!("/{field}")));
+        self.dir.join(LOGS).join(format!("{namespace}_{name}_{uid:.8}_{container}_{restarts}.log"))
     }
 
     fn processes_of(&self, pod: &Value) -> Vec<Arc<Process>> {

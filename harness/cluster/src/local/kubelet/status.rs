@@ -2,13 +2,17 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use k8s_openapi::api::core::v1::Container as Spec;
 use serde_json::{Value, json};
 use upgauge_api::{condition, now};
+use upgauge_kube::kubelet::{ProbeError, Refusal, probe_errors};
 use upgauge_kube::object::{items, text};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum State {
+    #[default]
     Creating,
+    Refused(Refusal),
     Running {
         ready: bool,
     },
@@ -17,14 +21,18 @@ pub enum State {
     Ended(Exit),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Exit {
     pub code: i32,
     pub message: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Container {
+    name: String,
+    image: Option<String>,
+    /// The first of its probes that keeps it from being ready.
+    probe: Option<ProbeError>,
     pub state: State,
     pub restarts: u64,
 }
@@ -36,54 +44,109 @@ impl Exit {
     }
 }
 
-/// `containers` are in the order of the pod's spec.
-pub fn of(pod: &Value, containers: &[Container]) -> Value {
-    let all = |test: fn(&State) -> bool| containers.iter().all(|container| test(&container.state));
-    let phase = if all(|state| matches!(state, State::Ended(Exit { code: 0, .. }))) {
-        "Succeeded"
-    } else if all(|state| matches!(state, State::Ended(_))) {
-        "Failed"
-    } else if all(|state| *state != State::Creating) {
-        "Running"
-    } else {
-        "Pending"
-    };
-    let (ready, reason) = match phase {
-        _ if all(|state| *state == State::Running { ready: true }) => ("True", ""),
-        "Succeeded" => ("False", "PodCompleted"),
-        _ => ("False", "ContainersNotReady"),
-    };
-    let statuses = items(pod, "/spec/containers").iter().zip(containers).map(|(spec, container)| {
-        let mut status = json!({
-            "name": spec["name"],
-            "image": spec["image"],
-            "imageID": "",
-            "ready": container.state == State::Running { ready: true },
-            "restartCount": container.restarts,
-        });
-        match &container.state {
-            State::Creating => status["state"] = json!({"waiting": {"reason": "ContainerCreating"}}),
-            State::Running { .. } => status["state"] = json!({"running": {"startedAt": now()}}),
-            State::Ended(exit) => status["state"] = exit.to_json(),
-            State::BackingOff(exit) => {
-                status["state"] = json!({"waiting": {"reason": "CrashLoopBackOff", "message": "back-off restarting failed container"}});
-                status["lastState"] = exit.to_json();
-            }
+impl Container {
+    pub fn new(spec: &Spec) -> Self {
+        let probe = probe_errors(spec).into_iter().find(|error| error.never_ready);
+        Self { name: spec.name.clone(), image: spec.image.clone(), probe, ..Self::default() }
+    }
+
+    fn is_ready(&self) -> bool {
+        self.state == State::Running { ready: true } && self.probe.is_none()
+    }
+
+    fn is_started(&self) -> bool {
+        matches!(self.state, State::Running { .. }) && !self.probe.as_ref().is_some_and(|it| it.never_started)
+    }
+
+    fn has_succeeded(&self) -> bool {
+        matches!(self.state, State::Ended(Exit { code: 0, .. }))
+    }
+
+    /// What a real kubelet would tell only in an Event.
+    fn hindrance(&self) -> Option<&str> {
+        match &self.state {
+            State::Refused(Refusal { waiting: None, message, .. }) => Some(message),
+            State::Running { .. } => self.probe.as_ref().map(|error| error.message.as_str()),
+            _ => None,
         }
+    }
+
+    /// `creating` is the reason of a container that is only not there yet.
+    fn status(&self, ready: bool, creating: &str) -> Value {
+        let mut status = json!({
+            "name": self.name,
+            "image": self.image,
+            "imageID": "",
+            "ready": ready,
+            "started": self.is_started(),
+            "restartCount": self.restarts,
+        });
+        status["state"] = match &self.state {
+            State::Refused(Refusal { waiting: Some(reason), message, .. }) => {
+                json!({"waiting": {"reason": reason, "message": message}})
+            }
+            State::Creating | State::Refused(_) => json!({"waiting": {"reason": creating}}),
+            State::Running { .. } => json!({"running": {"startedAt": now()}}),
+            State::Ended(exit) => exit.to_json(),
+            State::BackingOff(exit) => {
+                status["lastState"] = exit.to_json();
+                json!({"waiting": {"reason": "CrashLoopBackOff", "message": "back-off restarting failed container"}})
+            }
+        };
         status
-    });
+    }
+}
+
+/// `containers` are in the order of the pod's spec, with the init containers first.
+pub fn of(pod: &Value, containers: &[Container]) -> Value {
+    let (inits, mains) = containers.split_at(items(pod, "/spec/initContainers").len());
+    let phase = if mains.iter().all(Container::has_succeeded) {
+        "Succeeded"
+    } else if mains.iter().all(|it| matches!(it.state, State::Ended(_))) {
+        "Failed"
+    } else if mains.iter().any(|it| matches!(it.state, State::Creating | State::Refused(_))) {
+        "Pending"
+    } else {
+        "Running"
+    };
+    let init_ready = |it: &Container| it.is_ready() || it.has_succeeded();
+    let unready = inits.iter().filter(|it| !init_ready(it)).chain(mains.iter().filter(|it| !it.is_ready()));
+    let unready: Vec<&str> = unready.map(|it| it.name.as_str()).collect();
+    let (ready, reason, message) = match phase {
+        _ if unready.is_empty() => ("True", "", String::new()),
+        "Succeeded" => ("False", "PodCompleted", String::new()),
+        _ => {
+            let why = containers
+                .iter()
+                .find_map(Container::hindrance)
+                .map(|why| format!(": {why}"))
+                .unwrap_or_default();
+            (
+                "False",
+                "ContainersNotReady",
+                format!("containers with unready status: [{}]{why}", unready.join(" ")),
+            )
+        }
+    };
+    let (initialized, unfinished) =
+        match inits.iter().all(|it| it.is_started() || matches!(it.state, State::Ended(_))) {
+            true => ("True", ""),
+            false => ("False", "ContainersNotInitialized"),
+        };
+    let creating = if inits.is_empty() { "ContainerCreating" } else { "PodInitializing" };
     let address = address(text(pod, "/metadata/uid"));
     json!({
         "phase": phase,
         "podIP": address,
         "podIPs": [{"ip": address}],
         "startTime": pod["metadata"]["creationTimestamp"],
-        "containerStatuses": statuses.collect::<Vec<_>>(),
+        "initContainerStatuses": inits.iter().map(|it| it.status(init_ready(it), creating)).collect::<Vec<_>>(),
+        "containerStatuses": mains.iter().map(|it| it.status(it.is_ready(), creating)).collect::<Vec<_>>(),
         "conditions": [
             condition(pod, "PodScheduled", "True", "", ""),
-            condition(pod, "Initialized", "True", "", ""),
-            condition(pod, "ContainersReady", ready, reason, ""),
-            condition(pod, "Ready", ready, reason, ""),
+            condition(pod, "Initialized", initialized, unfinished, ""),
+            condition(pod, "ContainersReady", ready, reason, &message),
+            condition(pod, "Ready", ready, reason, &message),
         ],
     })
 }
@@ -115,7 +178,7 @@ mod tests {
             ([State::Ended(exit(0)), State::Ended(exit(0))], "Succeeded", false),
             ([State::Ended(exit(0)), State::Ended(exit(2))], "Failed", false),
         ] {
-            let status = of(&pod, &states.map(|state| Container { state, restarts: 0 }));
+            let status = of(&pod, &states.map(|state| Container { state, ..Container::default() }));
             assert_eq!(status["phase"], phase);
             assert_eq!(is_true(&json!({"status": status}), "Ready"), ready);
         }

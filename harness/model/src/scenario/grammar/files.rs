@@ -46,6 +46,11 @@ pub static SCENARIO: Table = Table {
                 Map(&Shape::Table(&PARAMETER)),
                 "What cases and --set may choose, used as ${name}.",
             ),
+            optional(
+                "nodes",
+                Integer,
+                "How many nodes there are. When unset, one is added whenever a pod has none.",
+            ),
             required("steps", List(&Shape::Table(&STEP)), "What is done to the cluster, in order."),
             optional(
                 "moments",

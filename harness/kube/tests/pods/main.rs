@@ -1,0 +1,4 @@
+//! What becomes of pods, decided without a cluster.
+
+mod kubelet;
+mod scheduling;
