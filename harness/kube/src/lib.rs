@@ -9,6 +9,7 @@ pub mod kstatus;
 pub mod kubelet;
 pub mod object;
 pub mod origin;
+pub mod references;
 pub mod removed_apis;
 pub mod scheduling;
 pub mod selector;

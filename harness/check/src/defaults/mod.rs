@@ -37,6 +37,7 @@ registry! {
     green_means_working,
     stays_available,
     config_reaches_pods,
+    references_resolve,
     crds_match,
     one_transition,
     quiet_afterwards,

@@ -1,6 +1,7 @@
 //! From an object that failed a check, down to the deepest object that says what is wrong.
 
 mod links;
+pub mod needs;
 mod quota;
 mod symptom;
 
@@ -28,11 +29,12 @@ pub fn causes(objects: &Objects, subject: &Key, at: Seconds) -> Vec<Cause> {
         .iter()
         .rev()
         .find_map(|link| quota::shortfall(&link.timeline.key.namespace, &link.symptom.as_ref()?.detail));
+    let waiting = chain.last().map(|link| needs::of_jobs(objects, link.timeline, at)).unwrap_or_default();
     let causes = chain.into_iter().map(|link| Cause {
         object: link.timeline.key.to_string(),
         detail: link.symptom.map(|symptom| symptom.detail).unwrap_or_default(),
     });
-    causes.chain(shortfall).collect()
+    causes.chain(shortfall).chain(waiting).collect()
 }
 
 /// What the object itself says has gone wrong, if it is more than not ready yet.

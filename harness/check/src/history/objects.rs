@@ -159,6 +159,11 @@ impl<'a> Objects<'a> {
         self.watch_of(group, kind).map(|watch| watch.since)
     }
 
+    /// The group and the kind of each watch that had begun by this time.
+    pub fn watched(&self, at: Seconds) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.watches.iter().filter(move |watch| watch.since <= at).map(|watch| (watch.group, watch.kind))
+    }
+
     /// The plural that the audit log uses for the kind.
     pub fn resource(&self, group: &str, kind: &str) -> Option<&'a str> {
         self.watch_of(group, kind).map(|watch| watch.resource)

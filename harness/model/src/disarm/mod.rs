@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use upgauge_kube::address;
 use upgauge_kube::flux::{HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP};
 use upgauge_kube::object::{Key, group, items, text};
+use upgauge_kube::references::DISARMED_SERVICE;
 
 pub use self::scale::scale;
 use crate::plan::{Assumption, Guard, Topic};
@@ -44,6 +45,13 @@ pub fn admit(guard: &Guard, object: &mut Value, before: &Value) -> Vec<Assumptio
     done
 }
 
+/// The Service is never called, but it still has to be there.
+fn note_service(object: &mut Value, pointer: &str) {
+    if let Some(service) = object.pointer(pointer).map(Value::to_string) {
+        object["metadata"]["annotations"][DISARMED_SERVICE] = service.into();
+    }
+}
+
 fn take(object: &mut Value, parent: &str, field: &str) -> bool {
     object.pointer_mut(parent).and_then(Value::as_object_mut).and_then(|it| it.remove(field)).is_some()
 }
@@ -76,12 +84,14 @@ fn disarm(guard: &Guard, object: &mut Value, key: &Key) -> Option<&'static str> 
             take(object, "/spec", "sync").then_some("its sync is removed")
         }
         ("apiregistration.k8s.io", _) if object["spec"]["service"].is_object() => {
+            note_service(object, "/spec/service");
             for field in ["service", "caBundle", "insecureSkipTLSVerify"] {
                 take(object, "/spec", field);
             }
             Some("serves nothing, since its pods are simulated")
         }
         ("apiextensions.k8s.io", _) if object["spec"]["conversion"]["strategy"] == "Webhook" => {
+            note_service(object, "/spec/conversion/webhook/clientConfig/service");
             object["spec"]["conversion"] = json!({"strategy": "None"});
             Some("its conversion webhook is not called")
         }

@@ -5,6 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use upgauge_kube::flux::{HELM_GROUP, KUSTOMIZE_GROUP};
 use upgauge_kube::object::{Key, text};
+use upgauge_kube::references::{addresses_in_variable, variables};
 
 use super::finder::{Finder, Secrecy};
 
@@ -87,10 +88,10 @@ fn secrecy_of(name: &str) -> Secrecy {
 /// In the containers of any kind, however deep they lie.
 fn hide_variables(value: &mut Value, finder: &mut Finder, digest: Digest) {
     for variable in value.get_mut("env").and_then(Value::as_array_mut).into_iter().flatten() {
-        let secrecy = secrecy_of(text(variable, "/name"));
+        let name = text(variable, "/name").to_owned();
         if let Some(literal) = variable.get_mut("value") {
-            learn_leaves(literal, secrecy, finder);
-            let references = references(literal.as_str().unwrap_or_default());
+            learn_leaves(literal, secrecy_of(&name), finder);
+            let references = references(&name, literal.as_str().unwrap_or_default());
             *literal = (digest(literal) + &references).into();
         }
     }
@@ -101,13 +102,10 @@ fn hide_variables(value: &mut Value, finder: &mut Finder, digest: Digest) {
     }
 }
 
-/// ` $(A) $(B)` for a value that refers to those variables. `$$` stands for a dollar sign.
-fn references(value: &str) -> String {
-    let starts = value.split("$$").flat_map(|part| part.split("$(").skip(1));
-    let is_name =
-        |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte));
-    let names = starts.filter_map(|start| Some(start.split_once(')')?.0));
-    names.filter(|name| !name.is_empty() && is_name(name)).map(|name| format!(" $({name})")).collect()
+/// ` $(A) //api:80` for a value that refers to that variable and to a host that may be a Service.
+fn references(name: &str, value: &str) -> String {
+    let hosts = addresses_in_variable(name, value).into_iter().map(|address| format!(" {address}"));
+    variables(value).map(|name| format!(" $({name})")).chain(hosts).collect()
 }
 
 /// Schemas are not secret, only large. Those of Flux are in every recording, and no check looks into them.

@@ -13,6 +13,13 @@ fn a_variable_shows_what_it_refers_to() {
 }
 
 #[test]
+fn a_variable_shows_a_host_that_may_be_a_service_and_nothing_around_it() {
+    let [pod] = recorded([pod("DB_URL", "postgres://admin:tiger@ledger:5432/accounts?password=lion")]);
+    let value = pod["spec"]["containers"][0]["env"][0]["value"].as_str().unwrap();
+    assert_eq!(value.split_once(' ').unwrap().1, "@ledger:5432");
+}
+
+#[test]
 fn a_schema_shows_its_fields_and_that_it_changed() {
     let open = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     let crd = |group: &str, description: &str| {
