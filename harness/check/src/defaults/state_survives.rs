@@ -2,6 +2,7 @@
 
 mod addresses;
 mod claims;
+mod host_paths;
 mod mounts;
 mod schemas;
 mod secrets;

@@ -122,7 +122,7 @@ fn shrink_schemas(crd: &mut Value, digest: Digest) {
     }
 }
 
-/// The part of a schema that decides which fields the API server keeps.
+/// The part of a schema that decides which fields the API server keeps, and which it fills in.
 fn structure(schema: &Value) -> Value {
     let Some(fields) = schema.as_object() else { return schema.clone() };
     let kept = fields.iter().filter_map(|(name, field)| {
@@ -131,9 +131,10 @@ fn structure(schema: &Value) -> Value {
                 field.as_object()?.iter().map(|(name, it)| (name.as_str(), structure(it))).collect()
             }
             "items" | "additionalProperties" => structure(field),
-            "type" | "x-kubernetes-preserve-unknown-fields" | "x-kubernetes-embedded-resource" => {
-                field.clone()
-            }
+            "type"
+            | "default"
+            | "x-kubernetes-preserve-unknown-fields"
+            | "x-kubernetes-embedded-resource" => field.clone(),
             _ => return None,
         };
         Some((name.as_str(), field))

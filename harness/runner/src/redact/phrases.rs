@@ -42,6 +42,7 @@ const PHRASES: &[&str] = &[
 static FORMS: LazyLock<Regex> = LazyLock::new(|| {
     regex(concat!(
         r"[Rr]unning '[a-z ]+' action with timeout of [0-9a-z.\xc2\xb5]+",
+        r"|health check failed after [0-9a-z.\xc2\xb5]+: timeout|[A-Z]\w+(/[a-z0-9.:-]+){1,2} status: '\w+'",
         r"|exceeded quota: \S+, requested: \S+, used: \S+, limited: [\w=,./-]+",
         r"|redacted:[0-9a-f]{16}( \$\([\w.-]+\))*|\$\([\w.-]+\)",
     ))

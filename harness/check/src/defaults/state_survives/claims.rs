@@ -9,7 +9,7 @@ use upgauge_kube::workload::pod_template;
 
 use super::super::finding::{Finding, Severity};
 use super::super::upgrade::Upgrade;
-use super::mounts;
+use super::{host_paths, mounts};
 use crate::history::Timeline;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,7 +38,7 @@ pub fn out_of_reach<'a>(
             .into_iter()
             .for_each(|name| users.entry((&workload.key.namespace, name)).or_default().push(workload));
         if let [Some(before), Some(after)] = states {
-            found.extend(mounts::moved_on_node(upgrade, &workload.key, before, after));
+            found.extend(host_paths::left_behind(upgrade, &workload.key, before, after));
         }
     }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use k8s_openapi::api::core::v1::{Container, PodSpec, VolumeMount};
 use serde_json::Value;
-use upgauge_kube::object::{Key, items, view};
+use upgauge_kube::object::{Key, view};
 use upgauge_kube::workload::pod_template;
 
 use super::super::finding::{Finding, Severity};
@@ -22,13 +22,13 @@ const DATA_SETTINGS: [&str; 9] = [
     "dbpath",
     "storagetsdbpath",
 ];
-const KEEP: &str = "Keep the old paths for existing installs, or move the files in an init container.";
+pub const KEEP: &str = "Keep the old paths for existing installs, or move the files in an init container.";
 
-fn spec(workload: &Value) -> PodSpec {
+pub fn spec(workload: &Value) -> PodSpec {
     pod_template(workload).map(|template| view(&template["spec"])).unwrap_or_default()
 }
 
-fn mounts(container: &Container) -> impl Iterator<Item = &VolumeMount> {
+pub fn mounts(container: &Container) -> impl Iterator<Item = &VolumeMount> {
     container.volume_mounts.iter().flatten()
 }
 
@@ -39,7 +39,7 @@ fn folder(mount: &VolumeMount) -> PathBuf {
 }
 
 /// The mount that a path is in, and the path within that mount's volume.
-fn resolve<'a>(container: &'a Container, path: &str) -> Option<(&'a VolumeMount, PathBuf)> {
+pub fn resolve<'a>(container: &'a Container, path: &str) -> Option<(&'a VolumeMount, PathBuf)> {
     let inside =
         mounts(container).filter_map(|it| Some((it, Path::new(path).strip_prefix(&it.mount_path).ok()?)));
     let (mount, rest) = inside.min_by_key(|(_, rest)| rest.components().count())?;
@@ -127,13 +127,10 @@ impl Change<'_> {
                     .or_else(|| self.locked_out(mount));
             }
             (Some((now, has)), _) if now.name == self.volume && now.mount_path == *path => {
-                let (had, has) = (had.display(), has.display().to_string());
-                let what = format!(
-                    "finds the volume's folder {} at {path}, and its files are in {had}",
-                    has.trim_end_matches('/')
-                );
-                self.finding(Severity::InferredFailure, what.replace("folder  at", "root at"), "subPath")
-                    .values(had, has)
+                let [had, has] =
+                    [&had, &has].map(|it| it.components().collect::<PathBuf>().display().to_string());
+                let what = format!("finds the volume's folder {has} at {path}, and its files are in {had}");
+                self.finding(Severity::InferredFailure, what, "subPath").values(had, has)
             }
             (_, Some(now)) => {
                 let moved = Path::new(&now.mount_path)
@@ -161,9 +158,9 @@ impl Change<'_> {
 
     fn finding(&self, severity: Severity, what: String, field: &str) -> Finding {
         let ([_, pod], [_, container]) = (self.pods, self.containers);
+        let loses = if severity == Severity::Warning { "may lose" } else { "loses" };
         let what =
-            format!("may lose sight of the data in {}: container {} {what}", self.claim, container.name);
-        let what = if severity == Severity::Warning { what } else { what.replacen("may lose", "loses", 1) };
+            format!("{loses} sight of the data in {}: container {} {what}", self.claim, container.name);
         let index = pod.containers.iter().position(|it| it.name == container.name).unwrap_or(0);
         let place = match (field, mounts(container).position(|mount| mount.name == self.volume)) {
             ("subPath" | "mountPath" | "name", Some(mount)) => format!("volumeMounts/{mount}/{field}"),
@@ -256,50 +253,4 @@ impl Change<'_> {
                 .remedy("Set `fsGroup`, or keep the user."),
         )
     }
-}
-
-/// A folder of the node or of a file server that a container wrote to, and in whose place it now has another.
-pub fn moved_on_node(upgrade: &Upgrade, workload: &Key, before: &Value, after: &Value) -> Option<Finding> {
-    let volumes = items(pod_template(before)?, "/spec/volumes");
-    volumes.iter().find(|it| it["hostPath"].is_object() || it["nfs"].is_object())?;
-    let (old, new) = (spec(before), spec(after));
-    let place = |pod: &PodSpec, container: &Container, path: &str| {
-        let (mount, within) = resolve(container, path)?;
-        let volume = pod.volumes.iter().flatten().find(|it| it.name == mount.name)?;
-        let on_node = volume
-            .host_path
-            .as_ref()
-            .filter(|it| it.type_.as_deref().is_none_or(|it| it.is_empty() || it.starts_with("Directory")));
-        let root = on_node
-            .map(|it| it.path.clone())
-            .or(volume.nfs.as_ref().map(|it| format!("{}:{}", it.server, it.path)))?;
-        Some(Path::new(&root).join(within.strip_prefix("/").ok()?).components().collect::<PathBuf>())
-    };
-    // These hold the node's own sockets and devices, and nobody's data.
-    let is_system = |path: &PathBuf| {
-        ["/proc", "/sys", "/dev", "/run", "/var/run", "/tmp", "/var/lib/kubelet"]
-            .iter()
-            .any(|it| path.starts_with(it))
-    };
-    old.containers.iter().find_map(|was| {
-        let is = new.containers.iter().find(|it| it.name == was.name)?;
-        mounts(was).filter(|it| it.read_only != Some(true) && resolve(is, &it.mount_path).is_some()).find_map(
-            |mount| {
-                let had = place(&old, was, &mount.mount_path).filter(|it| !is_system(it))?;
-                let has = place(&new, is, &mount.mount_path);
-                let shown =
-                    has.as_ref().map_or("another kind of volume".to_owned(), |it| it.display().to_string());
-                let what = format!(
-                    "leaves behind what container {} wrote to {}: it now has {shown} at {}",
-                    is.name,
-                    had.display(),
-                    mount.mount_path
-                );
-                let finding = Finding::new(Severity::Warning, workload, upgrade.window.end, what);
-                (has.as_ref() != Some(&had)).then(|| {
-                    finding.field("/spec/template/spec/volumes").values(had.display(), shown).remedy(KEEP)
-                })
-            },
-        )
-    })
 }

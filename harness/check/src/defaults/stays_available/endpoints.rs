@@ -187,14 +187,15 @@ fn first_gap(
         changes.insert(place, (*t, version(*state), Change::Service(route.as_ref())));
     }
 
-    let (mut route, mut ready, mut behind, mut since) = (None, BTreeMap::new(), HashSet::new(), None);
+    let (mut route, mut ready, mut behind, mut since) =
+        (None, BTreeMap::<_, &Value>::new(), HashSet::new(), None);
     for (t, _, change) in changes {
         match change {
             Change::Service(new) => {
                 route = new;
                 behind = ready
                     .iter()
-                    .filter(|(_, pod)| new.is_some_and(|it| it.reaches(**pod)))
+                    .filter(|(_, pod)| new.is_some_and(|it| it.reaches(pod)))
                     .map(|(key, _)| *key)
                     .collect();
             }
