@@ -10,6 +10,7 @@ pub mod redact;
 mod served;
 pub mod start_slot;
 mod steps;
+pub mod values;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -39,6 +39,7 @@ registry! {
     config_reaches_pods,
     references_resolve,
     crds_match,
+    values_used,
     one_transition,
     quiet_afterwards,
     matches_fresh_install,

@@ -9,7 +9,7 @@ use upgauge_kube::selector::Selector;
 use upgauge_model::Seconds;
 use upgauge_model::component::Component;
 use upgauge_model::recording::{
-    AuditWrite, ChartCrd, Ending, Event, FreshInstall, LogLine, Recording, Scrape, Source,
+    AuditWrite, ChartCrd, Ending, Event, FreshInstall, LogLine, Recording, ReleaseValues, Scrape, Source,
 };
 
 pub use self::objects::{Objects, Timeline};
@@ -27,6 +27,7 @@ pub struct History<'a> {
     pub audit: Vec<&'a AuditWrite>,
     pub fresh_installs: Vec<(Seconds, &'a FreshInstall)>,
     pub charts: Vec<Chart<'a>>,
+    pub values: Vec<(Seconds, &'a [ReleaseValues])>,
     /// A step made simulated pods take their time.
     pub delays_pods: bool,
     pub ending: Option<&'a Ending>,
@@ -124,6 +125,7 @@ impl<'a> History<'a> {
                     });
                 }
                 Event::FreshInstall(install) => history.fresh_installs.push((t, install)),
+                Event::Values(releases) => history.values.push((t, releases)),
                 Event::Audit(write) => history.audit.push(write),
                 Event::Gap { source, from, reason } => {
                     history.gaps.push(Gap { source, during: Interval::new(*from, t), reason });

@@ -19,4 +19,5 @@ mod run;
 mod running;
 mod upgrade;
 mod validity;
+mod values;
 mod workloads;

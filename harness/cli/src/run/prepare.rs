@@ -38,6 +38,13 @@ impl<'a> Preparer<'a> {
         for &program in cluster.programs().iter().filter(|&&it| needs_binary(cluster, &toolbox, it)) {
             tools.0.insert(program, self.tool(None, program).await?);
         }
+        // Most runs render nothing, so one that cannot get helm goes on, and its check says what it did not test.
+        if plan.steps.iter().any(|step| step.action == Action::RecordValues) {
+            match self.tool(None, Program::Helm).await {
+                Ok(helm) => drop(tools.0.insert(Program::Helm, helm)),
+                Err(failure) => console::note(&format!("note: {}", failure.message)),
+            }
+        }
         let later = plan.steps.iter().filter_map(|step| match &step.action {
             Action::DeployFlux { setup, .. } => Some(setup),
             _ => None,

@@ -73,6 +73,9 @@ pub enum Action {
     /// Records an `Event::ChartCrds` for every HelmRelease, from the chart that its source has now. It
     /// changes nothing in the cluster.
     RecordCrds,
+    /// Records an `Event::Values` of the releases whose chart is new since the last such step. It renders with the
+    /// `helm` program, and changes nothing in the cluster.
+    RecordValues,
     /// The user's command, which is not given to a shell.
     Exec {
         command: Vec<String>,

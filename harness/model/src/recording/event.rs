@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::values::ReleaseValues;
 use crate::Seconds;
 use crate::check::CaseSpec;
 use crate::component::Component;
@@ -79,6 +80,8 @@ pub enum Event {
         error: Option<String>,
     },
     FreshInstall(FreshInstall),
+    /// Of each release with values whose chart is new since the last such entry, what that chart ignores.
+    Values(Vec<ReleaseValues>),
     /// The source was not observed from `from` until this entry.
     Gap {
         source: Source,

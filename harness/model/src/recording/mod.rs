@@ -1,12 +1,14 @@
 //! `recording.jsonl`: everything that was seen during a case, one JSON object a line, only ever appended to.
 
 mod event;
+mod values;
 
 use std::io::BufRead;
 
 pub use self::event::{
     AuditWrite, ChartCrd, Ending, Entry, Event, FreshInstall, Header, LogLine, Reconciles, Scrape, Source,
 };
+pub use self::values::{IgnoredValue, ReleaseValues};
 use crate::Seconds;
 
 pub const FILE: &str = "recording.jsonl";

@@ -30,7 +30,7 @@ impl CaseRun<'_> {
             let source = source.unwrap_or_default();
             let url = text(&source, "/status/artifact/url");
             if !known.contains_key(url) {
-                let found = match self.shipped(url, text(&source, "/kind")).await {
+                let found = match self.shipped(&source).await {
                     Ok(shipped) => Ok(self.beside_live(shipped).await?),
                     Err(why) => Err(self.recorder.scrub(&why)),
                 };
@@ -43,10 +43,15 @@ impl CaseRun<'_> {
         Ok(())
     }
 
-    async fn shipped(&self, url: &str, kind: &str) -> Result<Vec<Shipped>, String> {
-        let download = tokio::time::timeout(DOWNLOAD_DEADLINE, self.download(url, kind));
-        let archive = download.await.map_err(|_| format!("{url} did not answer"))??;
-        crds::shipped(&archive).map_err(|error| error.to_string())
+    async fn shipped(&self, source: &Value) -> Result<Vec<Shipped>, String> {
+        crds::shipped(&self.chart(source).await?).map_err(|error| error.to_string())
+    }
+
+    /// The archive that a release's source has now.
+    pub(super) async fn chart(&self, source: &Value) -> Result<Vec<u8>, String> {
+        let url = text(source, "/status/artifact/url");
+        let download = tokio::time::timeout(DOWNLOAD_DEADLINE, self.download(url, text(source, "/kind")));
+        download.await.map_err(|_| format!("{url} did not answer"))?
     }
 
     /// Only from upgauge's own folder and from the cluster's source-controller.
@@ -95,7 +100,7 @@ impl CaseRun<'_> {
 }
 
 /// The object whose artifact is the release's chart.
-fn source(objects: &Objects, release: &Value) -> Option<Arc<Value>> {
+pub(super) fn source(objects: &Objects, release: &Value) -> Option<Arc<Value>> {
     let reference = &release["spec"]["chartRef"];
     let (kind, namespace, name) = match reference["kind"].as_str() {
         Some(kind) => {

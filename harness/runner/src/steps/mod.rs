@@ -14,6 +14,7 @@ mod rollouts;
 mod serve;
 mod settle;
 mod simulate;
+mod values;
 mod waiting;
 mod writes;
 
@@ -96,6 +97,8 @@ pub struct CaseRun<'a> {
     statuses: Statuses,
     faults: ActiveFaults,
     rules: disarm::Rules,
+    /// As the last step that recorded values found them.
+    releases: values::Releases,
     assume: Arc<dyn Fn(Assumption) + Send + Sync>,
     /// What the present step still lacks.
     waiting_for: watch::Sender<String>,
@@ -123,6 +126,7 @@ impl<'a> CaseRun<'a> {
             statuses: Statuses::start(cluster.client(), recorder),
             faults: ActiveFaults::default(),
             rules: disarm::Rules::default(),
+            releases: values::Releases::new(),
             assume: Arc::new(disarm::assumptions(recorder.clone())),
             waiting_for: watch::Sender::default(),
         })
@@ -202,6 +206,7 @@ impl<'a> CaseRun<'a> {
             Action::Settle(settle) => self.come_to_rest(settle).await,
             Action::FreshInstall(steps) => self.install_afresh(steps).await,
             Action::RecordCrds => self.record_crds().await,
+            Action::RecordValues => self.record_values().await,
             Action::Exec { command, dir } => self.exec(command, dir.as_deref()).await,
         }
     }
