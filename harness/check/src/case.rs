@@ -12,7 +12,7 @@ use crate::holds::Holds;
 use crate::holds::queue::Queue;
 use crate::interval::Interval;
 use crate::moments::Moments;
-use crate::{not_tested, rules};
+use crate::{not_tested, rules, waivers};
 
 /// Judges a case from its recording alone.
 pub fn judge(recording: &Recording) -> CaseResult {
@@ -25,6 +25,7 @@ pub fn judge(recording: &Recording) -> CaseResult {
         invalid: None,
         incomplete: incomplete(history.ending),
         scale: spec.time_scale,
+        waivers: spec.waivers.iter().filter(|it| !it.has_expired(&header.started_at)).collect(),
         history: &history,
         holds: &holds,
     };
@@ -48,7 +49,7 @@ pub fn judge(recording: &Recording) -> CaseResult {
     let mut all: Vec<_> = holds.all().cloned().collect();
     all.sort_by(|a, b| a.start.total_cmp(&b.start));
     let workers = holds.workers.iter().filter(|(_, workers)| **workers > 0);
-    let assumptions = assumptions(recording);
+    let assumptions = assumptions(recording, &checks);
     CaseResult {
         format: result::FORMAT,
         scenario: spec.scenario.clone(),
@@ -77,12 +78,12 @@ pub fn judge(recording: &Recording) -> CaseResult {
     }
 }
 
-fn assumptions(recording: &Recording) -> Vec<Assumption> {
+fn assumptions(recording: &Recording, checks: &[CheckResult]) -> Vec<Assumption> {
     let assumed = recording.entries.iter().filter_map(|entry| match &entry.event {
         Event::Assumed(assumption) => Some(assumption.clone()),
         _ => None,
     });
-    let mut all: Vec<Assumption> = assumed.collect();
+    let mut all: Vec<Assumption> = assumed.chain(waivers::listed(&recording.header, checks)).collect();
     all.sort();
     all
 }

@@ -1,5 +1,7 @@
 //! All that was measured of a recording, which every check is put to.
 
+use upgauge_model::policy::FindingWaiver;
+
 use crate::history::History;
 use crate::holds::Holds;
 use crate::holds::queue::Queue;
@@ -11,6 +13,8 @@ pub struct Evidence<'a> {
     pub queue: &'a Queue,
     pub moments: &'a Moments,
     pub scale: f64,
+    /// Those that held on the day of the run.
+    pub waivers: Vec<&'a FindingWaiver>,
     /// Why nothing in the run can be judged.
     pub invalid: Option<String>,
     /// Why nothing in it can pass.

@@ -20,6 +20,7 @@ mod projection;
 mod rules;
 mod samples;
 mod verdict;
+mod waivers;
 mod wording;
 
 pub use self::case::judge;

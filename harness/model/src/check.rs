@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use upgauge_kube::selector::Selector;
 
 use crate::Seconds;
+use crate::policy::FindingWaiver;
 use crate::predicate::Predicate;
 
 /// A case's identity, checks and expectation. Every time in it is already scaled.
@@ -28,6 +29,9 @@ pub struct CaseSpec {
     /// A warning fails the case.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub fail_on_warning: bool,
+    /// The findings of default checks that are accepted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub waivers: Vec<FindingWaiver>,
 }
 
 /// A moment that is found in the recording afterwards. Steps name moments too, while they run.

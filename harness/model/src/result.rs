@@ -120,6 +120,9 @@ pub struct CheckResult {
     /// All that a default check found, the worst first. The message spells out only the first few.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,
+    /// What it found besides, and a waiver kept from deciding.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub waived: Vec<Finding>,
 }
 
 /// One thing that is wrong with one object.

@@ -138,3 +138,30 @@ fn the_timeline_fits_in_100_columns() {
         }
     }
 }
+
+#[test]
+fn the_line_to_paste_waives_its_finding_once_it_has_a_reason() {
+    use upgauge_model::result::{CheckResult, Finding, Verdict};
+
+    let (object, field) = ("Role/a/system:\"x\"", Some("hosts[0].name"));
+    let finding = Finding {
+        object: object.into(),
+        field: field.map(Into::into),
+        verdict: Verdict::Fail,
+        ..Finding::default()
+    };
+    let check = CheckResult {
+        name: "c".into(),
+        verdict: Verdict::Fail,
+        findings: vec![finding],
+        ..CheckResult::default()
+    };
+    let text = terminal::case(
+        &CaseResult { verdict: Verdict::Fail, checks: vec![check], ..CaseResult::default() },
+        false,
+    );
+    let line = text.lines().find(|line| line.contains("- {check")).unwrap();
+    let read = |line: &str| upgauge_model::policy::finding_waivers("w".as_ref(), line.as_bytes(), &["c"]);
+    assert!(read(line).is_err());
+    assert!(read(&line.replace("reason: \"\"", "reason: known")).unwrap()[0].covers("c", object, field));
+}

@@ -81,6 +81,15 @@ pub fn plan_with(request: &Request, options: &Options) -> Result<Upgrade, Error>
 }
 
 impl Upgrade {
+    /// Accepts the findings that this file lists. It is for one file, and so is called once.
+    pub fn waive(&mut self, path: &Path) -> Result<(), Error> {
+        let file = stubs::read(path)?;
+        let checks = Vec::from_iter(upgauge_check::default_checks().iter().map(|check| check.name));
+        self.plan.spec.waivers = upgauge_model::policy::finding_waivers(path, &file, &checks)?;
+        self.scenario.add_waivers(file);
+        Ok(())
+    }
+
     /// Writes the scenario into a folder that is new or empty.
     pub fn save(&self, dir: &Path) -> Result<(), Error> {
         self.scenario.save(dir)

@@ -19,7 +19,7 @@ pub struct Stubs {
     pub variables: BTreeMap<String, String>,
 }
 
-fn read(path: &Path) -> Result<Vec<u8>, Error> {
+pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
     std::fs::read(path).map_err(|error| Error::Input(format!("{}: {error}", path.display())))
 }
 

@@ -6,6 +6,7 @@ use std::collections::btree_map::Entry;
 use upgauge_kube::object::Key;
 use upgauge_model::Seconds;
 use upgauge_model::check::Check;
+use upgauge_model::policy::FindingWaiver;
 use upgauge_model::result::{self, Cause, CheckResult, Verdict};
 
 use crate::evidence::Evidence;
@@ -147,6 +148,20 @@ impl Findings {
 
     pub fn not_applicable(why: &str) -> Self {
         Self::new(0, why.to_owned(), Vec::new())
+    }
+
+    /// Sets aside what a waiver covers. What could not be decided stays so.
+    pub fn waive(&mut self, check: &str, waivers: &[&FindingWaiver]) {
+        let is_waived = |it: &mut Finding| {
+            waivers
+                .iter()
+                .any(|waiver| waiver.covers(check, &it.object.to_string(), it.details.field.as_deref()))
+        };
+        self.figures.waived =
+            self.found.extract_if(.., is_waived).map(|it| it.report(Verdict::Fail)).collect();
+        if !self.figures.waived.is_empty() {
+            self.summary = format!("{} waived", plural(self.figures.waived.len(), "finding"));
+        }
     }
 
     pub fn decide(

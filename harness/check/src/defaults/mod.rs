@@ -64,6 +64,7 @@ pub fn judge(evidence: &Evidence, check: &Check, window: Interval, edge_gap: Opt
     let upgrade = Upgrade::new(evidence, window, canary);
     let mut findings = judge(&upgrade);
     time_scale::excuse(&upgrade, &mut findings);
+    findings.waive(name, &evidence.waivers);
 
     let gap = evidence.history.gap(needs.iter().copied(), window).or(edge_gap);
     // Upgrading a CRD cuts the watch of its kind. Such objects count only as they are at the window's ends,

@@ -20,4 +20,5 @@ mod running;
 mod upgrade;
 mod validity;
 mod values;
+mod waivers;
 mod workloads;

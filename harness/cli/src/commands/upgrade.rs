@@ -68,6 +68,9 @@ pub struct Arguments {
     /// A local copy of a remote source; may be repeated
     #[arg(long, value_name = "URL=PATH", value_parser = args::pair::<String, PathBuf>)]
     source: Vec<(String, PathBuf)>,
+    /// Findings that are accepted, each by check and object
+    #[arg(long, value_name = "FILE")]
+    waivers: Option<PathBuf>,
     /// Add no canary release
     #[arg(long)]
     no_canary: bool,
@@ -109,10 +112,11 @@ pub async fn run(mut arguments: Arguments) -> Result<Exit, Failure> {
     let out = run::out_dir(arguments.execution.out.as_deref())?;
     arguments.execution.out = Some(out.clone());
     let request = arguments.request().await?;
-    let upgrade = match upgauge_upgrade::plan_with(&request, &arguments.options()) {
+    let mut upgrade = match upgauge_upgrade::plan_with(&request, &arguments.options()) {
         Ok(upgrade) => upgrade,
         Err(error) => return Err(failure(error, &out)),
     };
+    arguments.waivers.iter().try_for_each(|path| upgrade.waive(path))?;
     console::note(&plain(&upgrade.plan.spec.description));
     if let Some(dir) = &arguments.save {
         upgrade.save(dir).map_err(|error| failure(error, &out))?;
@@ -129,7 +133,11 @@ pub async fn run(mut arguments: Arguments) -> Result<Exit, Failure> {
     let words = arguments.words(&request, [&upgrade.from, &upgrade.to]);
     let command = [vec!["upgauge".to_owned()], words.clone()].concat();
     let case_dir = out.join(&upgrade.plan.spec.scenario).join(&upgrade.plan.spec.case);
-    let digests = upgauge_upgrade::fingerprint::of_inputs(&request, [&upgrade.from, &upgrade.to])?;
+    let mut digests = upgauge_upgrade::fingerprint::of_inputs(&request, [&upgrade.from, &upgrade.to])?;
+    let waivers = serde_json::json!(upgrade.plan.spec.waivers).to_string();
+    digests.extend(
+        arguments.waivers.iter().map(|path| (format!("--waivers {}", absolute(path)), waivers.clone())),
+    );
     let case = Case { plan: upgrade.plan, command, inputs: Inputs::Command { words, digests } };
     let exit = run::execute(vec![case], (1, 1), &arguments.execution).await?;
     match found_missing(&case_dir) {
@@ -212,6 +220,7 @@ impl Arguments {
         );
         pairs.extend((self.time_scale != 1.0).then(|| ("--time-scale", self.time_scale.to_string())));
         pairs.extend(self.stubs.iter().map(|path| ("--stubs", absolute(path))));
+        pairs.extend(self.waivers.iter().map(|path| ("--waivers", absolute(path))));
         let source = |(url, path): &(String, PathBuf)| {
             format!("{}={}", upgauge_kube::address::public(url), absolute(path))
         };

@@ -31,6 +31,9 @@ pub enum Topic {
     Assumed,
     Disarmed,
     Scaled,
+    Waived,
+    /// It has expired, or matched no finding.
+    UnusedWaiver,
 }
 
 impl fmt::Display for Topic {
@@ -39,6 +42,8 @@ impl fmt::Display for Topic {
             Self::Assumed => "Assumed",
             Self::Disarmed => "Disarmed",
             Self::Scaled => "Scaled",
+            Self::Waived => "Waived",
+            Self::UnusedWaiver => "Unused waiver",
         })
     }
 }

@@ -1,11 +1,14 @@
-//! What a user tells the release gate: the cases that it requires, and the failures that it waives.
+//! What a user decides: the cases that the release gate requires, and the failures and findings that are waived.
 
+mod findings;
 mod required;
 mod waivers;
 
 use std::collections::BTreeMap;
 use std::fmt;
 
+pub(crate) use self::findings::read_finding_waivers;
+pub use self::findings::{FindingWaiver, finding_waivers};
 pub use self::required::requirements;
 pub use self::waivers::{Waiver, waivers};
 

@@ -1,4 +1,4 @@
-//! The `--waivers` file: a YAML list.
+//! The gate's `--waivers` file: a YAML list.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -65,7 +65,7 @@ fn map<'a>(log: &Log, node: &'a Node, wanted: &str) -> Read<&'a [(Node, Node)]> 
     }
 }
 
-fn text(log: &Log, key: &str, node: &Node) -> Read<String> {
+pub(super) fn text(log: &Log, key: &str, node: &Node) -> Read<String> {
     match &node.kind {
         Kind::Scalar(text, _) if !node.is_null() && !text.trim().is_empty() => Ok(text.trim().to_owned()),
         Kind::Refused(refused) => Err(*refused),
@@ -74,7 +74,7 @@ fn text(log: &Log, key: &str, node: &Node) -> Read<String> {
 }
 
 /// Only one spelling is taken, because `01/02/2027` is two different days.
-fn date(log: &Log, node: &Node) -> Read<Date> {
+pub(super) fn date(log: &Log, node: &Node) -> Read<Date> {
     let text = text(log, "expires", node)?;
     text.parse().ok().filter(|date: &Date| date.to_string() == text).ok_or_else(|| {
         log.refuse(

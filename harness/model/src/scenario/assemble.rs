@@ -5,10 +5,11 @@ use super::fields::{self, Fields};
 use super::platform::Platform;
 use super::reader::{Reader, all};
 use super::steps::Planner;
-use super::{checks, flux, grammar, images, moments, placeholder, scalar};
+use super::{checks, files, flux, grammar, images, moments, placeholder, scalar};
 use crate::Seconds;
 use crate::check::{CaseSpec, Check};
 use crate::plan::{Action, CasePlan, Step};
+use crate::policy::{FindingWaiver, read_finding_waivers};
 use crate::problem::{Read, suggest};
 use crate::yaml::{Kind, Node};
 
@@ -44,6 +45,9 @@ impl Case<'_> {
         });
         let (fails, because) = expectation(&entry, checks.as_deref().ok());
 
+        let waivers =
+            filled("waivers").filter(|node| !node.is_null()).map(|node| waivers(r, &node)).transpose();
+
         let mut images = Vec::new();
         top.get("images").map(|node| images::read(r, node, &mut images));
         let nodes =
@@ -73,6 +77,7 @@ impl Case<'_> {
                 fails,
                 because,
                 fail_on_warning: top.optional("failOnWarning", scalar::boolean).unwrap_or(false),
+                waivers: waivers?.unwrap_or_default(),
             },
             flux: setup,
             images,
@@ -115,6 +120,16 @@ fn with_record_steps(r: &Reader, node: &Node, mut steps: Vec<Step>, checks: &[Ch
         steps.insert(index, Step { title, moment: None, deadline: RECORD_DEADLINE, action });
     }
     Ok(steps)
+}
+
+/// A file is read as `upgrade --waivers` reads it, with no placeholders.
+fn waivers(r: &Reader, node: &Node) -> Read<Vec<FindingWaiver>> {
+    let lists = match node.text() {
+        Some(_) => files::documents(r, &node.place, &files::locate(r, node)?)?,
+        None => [node.clone()].into(),
+    };
+    let checks = Vec::from_iter(r.workspace.library.checks.iter().map(|check| check.name));
+    read_finding_waivers(&r.workspace.log, &lists, &checks)
 }
 
 /// `fails` and `because`. The names are compared with the case's checks if those could be read.

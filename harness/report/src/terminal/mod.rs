@@ -4,6 +4,7 @@ mod checks;
 mod forecast;
 mod page;
 mod timeline;
+mod waivers;
 
 use upgauge_model::component::Fidelity;
 use upgauge_model::result::{CaseResult, Exit, Verdict};
@@ -34,6 +35,8 @@ pub fn case(result: &CaseResult, colour: bool) -> String {
         checks::verdict(&mut page, result, check, width);
         checks::other_cause(&mut page, check, lead);
     }
+
+    waivers::to_paste(&mut page, result);
 
     page.gap();
     for line in &result.not_tested {

@@ -64,7 +64,8 @@ impl Manifest {
             }
             // Kinds are not fields: what comes and goes is an object.
             if at.len() > 1 && !(a.is_object() && b.is_object()) {
-                return drop(found.insert(at.clone()));
+                found.insert(at.clone());
+                return;
             }
             for key in
                 [a, b].into_iter().filter_map(Value::as_object).flat_map(Map::keys).collect::<BTreeSet<_>>()

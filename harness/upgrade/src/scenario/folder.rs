@@ -27,6 +27,11 @@ impl Folder {
         self.0.insert(path.to_owned(), Content(text.into_bytes()));
     }
 
+    pub fn add_waivers(&mut self, file: Vec<u8>) {
+        self.0.insert("waivers.yaml".to_owned(), Content(file));
+        self.0.get_mut("scenario.yaml").into_iter().for_each(|it| it.0.extend(b"\nwaivers: waivers.yaml\n"));
+    }
+
     /// These return the folder's name from `base`, or null if there is nothing to put in it.
     pub fn add_files(&mut self, base: &str, name: &str, files: Files) -> Value {
         let named = (!files.is_empty()).then_some(name);

@@ -1,5 +1,6 @@
 //! What the user's files mean, what is said of broken ones, and what is kept of them.
 
+use upgauge_model::scenario::{self, Library, Options, Origin};
 use upgauge_upgrade::fingerprint::of_inputs;
 use upgauge_upgrade::{Request, Subject, plan};
 
@@ -88,4 +89,19 @@ fn an_edit_changes_the_digest_of_that_input_alone() {
         assert_eq!(differing.len(), usize::from(expected.is_some()), "{path}");
         assert!(differing.iter().zip(expected).all(|(name, start)| name.starts_with(start)), "{differing:?}");
     }
+}
+
+#[test]
+fn waivers_are_in_the_plan_and_in_the_saved_scenario() {
+    let repo = Repo::new();
+    repo.write("chart/Chart.yaml", CHART).tag("v1.0.0");
+    repo.write("../waivers.yaml", "- {check: converged, object: Job/a/*, reason: '${known}'}");
+    let mut upgrade = plan(&repo.of_chart()).unwrap();
+    upgrade.waive(&repo.path("../waivers.yaml")).unwrap();
+    upgrade.save(&repo.path("../saved")).unwrap();
+    let library = Library::default().with_checks(upgauge_check::default_checks());
+    let saved =
+        scenario::load(&library, &Origin::File(repo.path("../saved/scenario.yaml")), &Options::default());
+    assert_eq!(upgrade.plan.spec.waivers[0].reason, "${known}");
+    assert_eq!(saved.unwrap().plans[0].spec, upgrade.plan.spec);
 }

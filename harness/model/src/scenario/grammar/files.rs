@@ -59,12 +59,28 @@ pub static SCENARIO: Table = Table {
             ),
             required("checks", List(&Shape::Tables(CHECKS)), "What the recording is judged by."),
             optional("failOnWarning", Boolean, "A warning fails a case."),
+            optional(
+                "waivers",
+                Either(&[Text, List(&Shape::Table(&WAIVER))]),
+                "Findings that are accepted, or a file of them.",
+            ),
             optional("cases", List(&Shape::Table(&CASE)), "Without any, there is one named default."),
         ],
         EVERY_FILE,
         PER_CASE,
     ],
 };
+
+static WAIVER: Table = table(
+    "a waiver",
+    &[&[
+        required("check", Shape::DefaultCheck, "The default check that finds it."),
+        required("object", Text, "Kind/namespace/name, in which * stands for any text."),
+        optional("field", Text, "Only the findings about this field or value."),
+        required("reason", Text, "Why it is accepted."),
+        optional("expires", Text, "The last day on which it holds, as YYYY-MM-DD in UTC."),
+    ]],
+);
 
 pub static PARAMETER: Table = table(
     "a parameter",
