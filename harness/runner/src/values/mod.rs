@@ -19,6 +19,8 @@ use self::manifest::{Field, Manifest};
 pub use self::probe::MOST_RENDERS;
 use self::probe::Probe;
 
+/// Of the values that have lost their effect, how many get renders of their own to show what that was.
+const MOST_TRACED: usize = 25;
 /// Of the fields that differ for one value.
 const MOST_FIELDS: usize = 5;
 /// A text that is shorter may be found anywhere by chance.
@@ -33,11 +35,9 @@ pub enum Error {
 }
 
 pub async fn compare(helm: &Helm, old: &Release, new: &Release) -> Result<ReleaseValues, Error> {
-    let mut all = leaves::of(&new.values);
-    // A value that the chart does not declare is the likeliest to be ignored, so it is not left untested.
-    all.sort_by_key(|leaf| new.defaults.pointer(&leaf.pointer).is_some());
+    let all = leaves::of(&new.values);
     let mut now = Probe::new(helm, new, new.values.clone()).await?;
-    let sorted = now.sort(&Vec::from_iter(&all)).await?;
+    let sorted = now.sort(&Vec::from_iter(&all), &new.defaults).await?;
     let mut found =
         ReleaseValues { set: all.len(), untested: sorted.untested.len(), ..ReleaseValues::default() };
     if sorted.ignored.is_empty() {
@@ -57,7 +57,7 @@ pub async fn compare(helm: &Helm, old: &Release, new: &Release) -> Result<Releas
         }
     }
     let mut before = Probe::new(helm, old, values.clone()).await?;
-    let earlier = before.sort(&kept).await?;
+    let earlier = before.sort(&kept, &new.defaults).await?;
     found.untested += earlier.untested.len();
     let effective = leaves::merged(&new.defaults, &new.values);
     let is_idle = |leaf: &Leaf| leaf.is_empty() || new.defaults.pointer(&leaf.pointer) == Some(&leaf.value);
@@ -72,18 +72,21 @@ pub async fn compare(helm: &Helm, old: &Release, new: &Release) -> Result<Releas
     if values != new.values && !earlier.used.is_empty() {
         match Probe::new(helm, new, values).await {
             Ok(mut probe) => {
-                switched_off = probe.sort(&earlier.used).await?.used;
+                let sorted = probe.sort(&earlier.used, &new.defaults).await?;
+                found.untested += sorted.untested.len();
+                switched_off = [sorted.used, sorted.untested].concat();
                 unedited = Some(probe.manifest);
             }
             Err(Error::Render) => {}
             Err(error) => return Err(error),
         }
     }
+    let mut traced = 0..MOST_TRACED;
     for leaf in earlier.used {
         let mut value = IgnoredValue { path: leaf.path.clone(), had_effect: true, ..IgnoredValue::default() };
         if switched_off.contains(&leaf) {
             value.dormant = true;
-        } else if before.is_spent() {
+        } else if traced.next().is_none() {
             found.untested += 1;
             continue;
         } else {

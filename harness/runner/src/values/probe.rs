@@ -9,7 +9,7 @@ use super::helm::{Helm, Release};
 use super::leaves::{self, Change, Leaf};
 use super::manifest::{Field, Manifest};
 
-/// For one chart with one set of values.
+/// For finding the values that one chart ignores.
 pub const MOST_RENDERS: usize = 100;
 
 /// A chart with values, and what it renders with them.
@@ -39,10 +39,6 @@ impl<'a> Probe<'a> {
         Ok(probe)
     }
 
-    pub fn is_spent(&self) -> bool {
-        self.renders >= MOST_RENDERS
-    }
-
     pub fn is_random(&self, field: &[String]) -> bool {
         // Where objects of a kind have random names, the fields of the others still count.
         let outermost = if field.len() > 2 { 2 } else { 1 };
@@ -60,8 +56,22 @@ impl<'a> Probe<'a> {
         Ok(fields)
     }
 
-    /// Earlier leaves are tried first.
-    pub async fn sort<'l>(&mut self, leaves: &[&'l Leaf]) -> Result<Sorted<'l>, Error> {
+    /// A value that the new chart does not declare is the likeliest to be lost, and is tried first. One that
+    /// repeats its default is tried with the renders that are left, and is not missed if there are none.
+    pub async fn sort<'l>(&mut self, leaves: &[&'l Leaf], defaults: &Value) -> Result<Sorted<'l>, Error> {
+        let mut all = Sorted::default();
+        for repeats in [None, Some(false), Some(true)] {
+            let is_due =
+                |leaf: &&Leaf| defaults.pointer(&leaf.pointer).map(|it| *it == leaf.value) == repeats;
+            let sorted = self.bisect(&Vec::from_iter(leaves.iter().copied().filter(is_due))).await?;
+            all.used.extend(sorted.used);
+            all.ignored.extend(sorted.ignored);
+            all.untested.extend(sorted.untested.into_iter().filter(|_| repeats != Some(true)));
+        }
+        Ok(all)
+    }
+
+    async fn bisect<'l>(&mut self, leaves: &[&'l Leaf]) -> Result<Sorted<'l>, Error> {
         let (empty, others): (Vec<&Leaf>, Vec<&Leaf>) = leaves.iter().partition(|leaf| leaf.is_empty());
         // Most of these are settled by one render, in which their markers show.
         let (texts, others): (Vec<&Leaf>, Vec<&Leaf>) =
@@ -69,7 +79,7 @@ impl<'a> Probe<'a> {
         let mut groups = vec![(empty, Change::Remove), (others, Change::Replace), (texts, Change::Replace)];
         let (mut sorted, mut effects) = (Sorted::default(), Vec::new());
         while let Some((mut group, change)) = groups.pop() {
-            if group.is_empty() || self.is_spent() {
+            if group.is_empty() || self.renders >= MOST_RENDERS {
                 sorted.untested.extend(group);
                 continue;
             }
