@@ -70,11 +70,9 @@ impl Redactor {
         }
         let draft = path.with_extension("draft");
         let mut out = BufWriter::new(File::create(&draft)?);
-        for line in lines()? {
-            writeln!(out, "{}", self.line(&line?)?)?;
-        }
-        out.flush()?;
-        std::fs::rename(draft, path)
+        let written = lines()?.try_for_each(|line| writeln!(out, "{}", self.line(&line?)?));
+        let replaced = written.and_then(|()| out.flush()).and_then(|()| std::fs::rename(&draft, path));
+        replaced.inspect_err(|_| _ = std::fs::remove_file(&draft))
     }
 
     /// Notes the names and the passwords of URLs in a line. Most lines have nothing to hide, and are not parsed.
