@@ -238,7 +238,7 @@ mod tests {
     fn recorded(changes: Vec<Change>) -> Vec<String> {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("recording.jsonl");
-        let recorder = Recorder::create(&path, Header::default()).unwrap();
+        let recorder = Recorder::create(&path, Header { format: 1, ..Header::default() }).unwrap();
         changes.into_iter().for_each(|change| recorder.observe(&POD, change));
         recorder.end(Ending::Completed).unwrap();
         assert!(Recorder::create(&path, Header::default()).is_err(), "a recording is never replaced");
