@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use serde_json::Value;
@@ -29,7 +29,7 @@ pub struct Recorder {
     path: PathBuf,
     started: Instant,
     journal: Mutex<Journal>,
-    redactor: Mutex<Redactor>,
+    redactor: Arc<Mutex<Redactor>>,
     failed: watch::Sender<bool>,
     seen: watch::Sender<ClusterState>,
 }
@@ -50,6 +50,15 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Recorder {
     /// Never replaces a recording.
     pub fn create(path: &Path, header: Header) -> std::io::Result<Self> {
+        Self::with_redactor(path, header, Arc::default())
+    }
+
+    /// For a second cluster, whose objects can then be recorded here: what either learns, both hide.
+    pub fn beside(&self, path: &Path) -> std::io::Result<Self> {
+        Self::with_redactor(path, Header::default(), self.redactor.clone())
+    }
+
+    fn with_redactor(path: &Path, header: Header, redactor: Arc<Mutex<Redactor>>) -> std::io::Result<Self> {
         path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
         let journal = Journal {
             file: Some(File::create_new(path)?),
@@ -61,7 +70,7 @@ impl Recorder {
             path: path.to_owned(),
             started: Instant::now(),
             journal: Mutex::new(journal),
-            redactor: Mutex::default(),
+            redactor,
             failed: watch::Sender::default(),
             seen: watch::Sender::default(),
         };
@@ -260,6 +269,19 @@ mod tests {
         let entries =
             recorded(vec![first, Change::Lost("expired".into()), Change::Lost("refused".into()), again]);
         assert_eq!(entries[3..], ["watching pods", "-gone", "+changed", "gap: expired", "End(Completed)"]);
+    }
+
+    #[test]
+    fn a_secret_of_a_second_cluster_is_hidden_in_the_first_recording() {
+        let dir = tempfile::tempdir().unwrap();
+        let first = Recorder::create(&dir.path().join("first"), Header::default()).unwrap();
+        let second = first.beside(&dir.path().join("second")).unwrap();
+        second.learn_secrets(&json!({"kind": "Secret", "stringData": {"drawn": "tiger-lantern"}}));
+        first.record(Event::Object(
+            second.redact(json!({"kind": "ConfigMap", "data": {"a": "tiger-lantern"}})),
+        ));
+        let written = std::fs::read_to_string(dir.path().join("first")).unwrap();
+        assert!(written.contains("ConfigMap") && !written.contains("tiger"), "{written}");
     }
 
     #[test]

@@ -7,9 +7,11 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 use serde_json::Value;
 
-/// The words of Flux and Kubernetes that checks read in messages, and the usual causes of a refusal.
+/// The words that checks read in messages, and the usual causes of a refusal.
 const PHRASES: &[&str] = &[
+    " after ",
     "' is not ready",
+    "Flux's own",
     "Forbidden",
     "Fulfilling prerequisites",
     "Invalid value",
@@ -22,19 +24,24 @@ const PHRASES: &[&str] = &[
     "already exists",
     "context canceled",
     "context deadline exceeded",
+    "deadline exceeded",
     "dependencies do not meet ready condition",
     "detected changes in cluster state",
     "failed to run",
     "field is immutable",
     "is forbidden",
     "is invalid",
+    "left out",
     "not found",
     "reconciliation is suspended",
     "release has not been tested",
     "release in-sync",
     "release is in a failed state",
     "running uninstall for current release",
+    "simulate Pod",
     "skipping Helm release uninstallation",
+    "timed out",
+    "timeout",
     "timeout waiting for",
     "uninstalled Helm release",
 ];
@@ -42,7 +49,7 @@ const PHRASES: &[&str] = &[
 static FORMS: LazyLock<Regex> = LazyLock::new(|| {
     regex(concat!(
         r"[Rr]unning '[a-z ]+' action with timeout of [0-9a-z.\xc2\xb5]+",
-        r"|health check failed after [0-9a-z.\xc2\xb5]+: timeout|[A-Z]\w+(/[a-z0-9.:-]+){1,2} status: '\w+'",
+        r"|health check failed after [0-9a-z.\xc2\xb5]+: |(: )?\[?[A-Z]\w+(/[\w.:-]+){1,2} status: '\w+'(, |\])?",
         r"|exceeded quota: \S+, requested: \S+, used: \S+, limited: [\w=,./-]+",
         r"|redacted:[0-9a-f]{16}( \$\([\w.-]+\))*|\$\([\w.-]+\)",
     ))

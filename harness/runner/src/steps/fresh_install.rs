@@ -8,12 +8,11 @@ use upgauge_kube::flux::{HELM_GROUP, KUSTOMIZE_GROUP};
 use upgauge_kube::object::group;
 use upgauge_kube::origin;
 use upgauge_model::plan::{CasePlan, Step};
-use upgauge_model::recording::{self, Ending, Event, FreshInstall, Header};
+use upgauge_model::recording::{self, Ending, Event, FreshInstall};
 
 use super::{CaseRun, Error, conduct};
 use crate::job::{Job, Progress, Reporter};
 use crate::observe::Observers;
-use crate::recorder::Recorder;
 use crate::start_slot::StartSlot;
 
 impl CaseRun<'_> {
@@ -32,7 +31,7 @@ impl CaseRun<'_> {
     /// Its recording stays in the first cluster's private folder, and serves only its own steps.
     async fn on_second_cluster(&self, steps: &[Step]) -> Result<FreshInstall, Error> {
         let dir = self.dir.join(format!("fresh-{:.0}", self.recorder.now()));
-        let recorder = Arc::new(Recorder::create(&dir.join(recording::FILE), Header::default())?);
+        let recorder = Arc::new(self.recorder.beside(&dir.join(recording::FILE))?);
         let job =
             Job { plan: CasePlan { steps: steps.to_vec(), ..self.job.plan.clone() }, ..self.job.clone() };
         self.waiting_for.send_replace("a turn to start a cluster".to_owned());

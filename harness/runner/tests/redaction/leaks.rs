@@ -150,6 +150,9 @@ fn a_rendered_helm_value_is_hidden_only_if_it_is_named_as_a_credential() {
 fn ordinary_words_and_causes_stay_readable() {
     let cause = "spec.template: Invalid value: 1: field is immutable";
     assert_eq!(knowing(secret("immutable")).message(cause), cause);
+    let wait =
+        "health check failed after 2.5s: timeout waiting for: [Deployment/shop/web status: 'InProgress']";
+    assert_eq!(knowing(secret(wait)).message(wait), wait);
     let said = knowing(pod("MODE", "standby")).message(r#"the pod is in standby since MODE=standby"#);
     assert!(said.starts_with("the pod is in standby since MODE=redacted:"), "{said}");
 }
