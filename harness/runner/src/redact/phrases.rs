@@ -45,13 +45,13 @@ const PHRASES: &[&str] = &[
     "timeout waiting for",
     "uninstalled Helm release",
 ];
-/// Those that have variable parts. Digests and references to variables are among them.
+/// Those that have variable parts. Digests, and references to variables and Services, are among them.
 static FORMS: LazyLock<Regex> = LazyLock::new(|| {
     regex(concat!(
         r"[Rr]unning '[a-z ]+' action with timeout of [0-9a-z.\xc2\xb5]+",
         r"|health check failed after [0-9a-z.\xc2\xb5]+: |(: )?\[?[A-Z]\w+(/[\w.:-]+){1,2} status: '\w+'(, |\])?",
         r"|exceeded quota: \S+, requested: \S+, used: \S+, limited: [\w=,./-]+",
-        r"|redacted:[0-9a-f]{16}( \$\([\w.-]+\))*|\$\([\w.-]+\)",
+        r"|redacted:[0-9a-f]{16}( \$\([\w.-]+\)| (//|@)[a-z0-9.:-]+)*|\$\([\w.-]+\)",
     ))
 });
 static URL_PASSWORD: LazyLock<Regex> =
