@@ -10,11 +10,15 @@ use upgauge_model::check::Outcome;
 
 use super::finding::{Finding, Findings, Severity};
 use super::readiness::was_broken;
-use super::upgrade::Upgrade;
+use super::upgrade::{Upgrade, deploys};
 use crate::diagnosis;
 use crate::history::Timeline;
 use crate::holds::LAG;
 use crate::interval::Interval;
+
+/// Flux's waiter looks every 5 s, and gives up a little before its last look would be due.
+const POLL: Seconds = 6.0;
+const HOOK_WORDS: [&str; 3] = ["hooks failed", "failed pre-", "failed post-"];
 
 /// Makes doubtful every failure that follows from such a timeout.
 pub fn excuse(upgrade: &Upgrade, findings: &mut Findings) {
@@ -29,7 +33,9 @@ pub fn excuse(upgrade: &Upgrade, findings: &mut Findings) {
     for flux in upgrade.releases.iter().chain(&upgrade.kustomizations) {
         let since = if was_broken(upgrade, flux) { 0.0 } else { window.start };
         let waits = timeouts(upgrade, flux, Interval::new(since, window.end));
-        if waits.is_empty() || !waits.iter().all(|wait| was_too_short(upgrade, flux, *wait)) {
+        let was_refused =
+            upgrade.attempts(flux).iter().any(|it| deploys(it) && it.outcome == Outcome::Failed);
+        if waits.is_empty() || was_refused || !waits.iter().all(|wait| was_too_short(upgrade, flux, *wait)) {
             continue;
         }
         let mut parts = diagnosis::parts(objects, flux, waits[0].end);
@@ -81,10 +87,12 @@ fn was_too_short(upgrade: &Upgrade, flux: &Timeline, wait: Interval) -> bool {
     let named = conditions.iter().flat_map(|condition| awaited(text(condition, "/message")));
     let named = named.map(|[kind, namespace, name]| upgrade.objects.find(kind, namespace, name));
     let Some(mut late) = named.collect::<Option<Vec<&Timeline>>>() else { return false };
-    // Helm's own waiter does not say what it waited for.
-    if late.is_empty() {
+    // A waiter does not always say what it waited for. Unless that was a hook, it was unready at the last poll.
+    let is_hook = |condition: &Value| HOOK_WORDS.iter().any(|it| text(condition, "/message").contains(it));
+    if late.is_empty() && !conditions.iter().any(is_hook) {
+        let last_poll = Interval::new((wait.end - POLL).max(wait.start), wait.end);
         late = diagnosis::parts(upgrade.objects, flux, wait.end);
-        late.retain(|part| !part.at(wait.end).is_some_and(is_current));
+        late.retain(|part| part.during(last_poll).any(|(_, state)| !state.is_none_or(is_current)));
     }
     !late.is_empty() && late.iter().all(|part| was_coming_up(upgrade, part, wait))
 }

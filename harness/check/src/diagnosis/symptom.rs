@@ -1,7 +1,7 @@
 //! What an object says is wrong with it, by the conventions of the Kubernetes API alone.
 
 use serde_json::Value;
-use upgauge_kube::object::{describe, explain, items, text};
+use upgauge_kube::object::{describe, explain, is_deleting, items, text};
 use upgauge_model::Seconds;
 
 use crate::history::Timeline;
@@ -30,7 +30,8 @@ pub fn of(timeline: &Timeline, at: Seconds) -> Option<Symptom> {
 
 pub fn current(object: &Value) -> Option<Symptom> {
     let phase = text(object, "/status/phase");
-    if phase == "Succeeded" {
+    // A pod that is being replaced ends as Failed, because it is killed.
+    if phase == "Succeeded" || phase == "Failed" && is_deleting(object) {
         return None;
     }
     let containers =

@@ -95,6 +95,8 @@ fn assert_case(run: &Run, verdict: Verdict) {
 #[test]
 fn a_timeout_that_only_the_scale_made_too_short_decides_nothing() {
     let mut late = timed_out();
+    let replaced = json!({"metadata": {"deletionTimestamp": "now"}, "status": {"phase": "Failed"}});
+    late.object(21.0, pod("web-1", replaced));
     assert_case(late.object(26.0, web(1)), Inconclusive);
     let mut held_back = timed_out();
     held_back.object(11.3, with(web(0), "/spec/minReadySeconds", 15));
@@ -104,6 +106,19 @@ fn a_timeout_that_only_the_scale_made_too_short_decides_nothing() {
     late.object(3.0, object("v1", "Namespace", "other", json!({})));
     late.event(30.0, Event::Deleted(object("v1", "Namespace", "other", json!({}))));
     expect(&late, "state-survives", Fail, "was deleted");
+}
+
+#[test]
+fn a_waiter_that_names_nothing_may_have_missed_a_rollout_by_one_poll() {
+    for (why, verdict) in [
+        ("rate: Wait(n=1) would exceed context deadline", Inconclusive),
+        ("post-upgrade hooks failed: context deadline exceeded", Fail),
+    ] {
+        assert_case(
+            timed_out().object(20.0, web(1)).object(21.21, failing("2.0.0", "Upgrade", why)),
+            verdict,
+        );
+    }
 }
 
 #[test]
