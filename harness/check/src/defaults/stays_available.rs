@@ -4,6 +4,7 @@
 //! events, and what the specs ask for.
 
 mod endpoints;
+mod placement;
 mod replicas;
 
 use std::collections::{BTreeMap, HashSet};
@@ -76,7 +77,7 @@ fn judge(upgrade: &Upgrade) -> Findings {
         let finding = if is_own { finding } else { finding.consequence(&service.key, outage.what) };
         finding.file(&mut found);
     }
-    Findings::new(subjects, summary, found.into_values().collect())
+    Findings::new(subjects, summary, found.into_values().chain(placement::findings(upgrade)).collect())
 }
 
 /// What the Ready releases and Kustomizations count as theirs at the end, whether or not it is there.

@@ -10,6 +10,7 @@ mod failures;
 mod fresh_install;
 mod not_tested;
 mod objects;
+mod placement;
 mod reach;
 mod registry;
 mod rollback;
