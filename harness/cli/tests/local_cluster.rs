@@ -24,7 +24,7 @@ fn assert_names(assumptions: &[String], subjects: &[&str]) {
 fn pods_fail_where_a_kubelet_would_and_what_nothing_provides_is_assumed() {
     assert_names(
         &run("kubelet", "default"),
-        &["Secret/default/late", "PersistentVolumeClaim/default/by-hand"],
+        &["Secret/default/late", "Ingress/default/site", "PersistentVolumeClaim/default/by-hand"],
     );
 }
 

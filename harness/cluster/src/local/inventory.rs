@@ -13,6 +13,7 @@ use upgauge_api::resource::{CLAIM, CONFIG_MAP, SECRET};
 use upgauge_api::{Change, Client, Resource};
 use upgauge_kube::kubelet::{Keys, Need, Presence, Refusal};
 use upgauge_kube::object::{Key, items, label, text};
+use upgauge_kube::references::{SECRET_ORDERS, ordered_secrets};
 
 use crate::assumptions::Assumptions;
 
@@ -20,6 +21,7 @@ use crate::assumptions::Assumptions;
 const GRACE: Duration = Duration::from_millis(500);
 
 pub struct Inventory {
+    client: Client,
     state: watch::Sender<State>,
     assumptions: Assumptions,
 }
@@ -32,13 +34,13 @@ pub struct State {
 }
 
 impl Inventory {
-    pub fn new(assumptions: Assumptions) -> Self {
-        Self { state: watch::Sender::default(), assumptions }
+    pub fn new(client: Client, assumptions: Assumptions) -> Self {
+        Self { client, state: watch::Sender::default(), assumptions }
     }
 
-    pub async fn follow(self: Arc<Self>, client: Client) {
-        let watches =
-            [&CLAIM, &CONFIG_MAP, &SECRET].map(|kind| client.watch(kind).map(move |change| (kind, change)));
+    pub async fn follow(self: Arc<Self>) {
+        let watches = [&CLAIM, &CONFIG_MAP, &SECRET]
+            .map(|kind| self.client.watch(kind).map(move |change| (kind, change)));
         let mut changes = futures::stream::select_all(watches);
         while let Some((kind, change)) = changes.next().await {
             self.state.send_modify(|state| state.update(kind, change));
@@ -58,6 +60,36 @@ impl Inventory {
             ));
         }
         assumed
+    }
+
+    /// Assumes each unmet Secret that an operator has been asked to make or to fill. Says whether there was one.
+    pub async fn leave_to_operators(&self, needs: &[Need]) -> Result<bool, upgauge_api::Error> {
+        let is_unmet = |need: &&Need| self.read(|state| need.refusal(state.presence(&need.object)).is_some());
+        let mut unmet: Vec<&Key> = needs.iter().filter(is_unmet).map(|need| &need.object).collect();
+        unmet.retain(|key| key.kind == SECRET.kind);
+        if unmet.is_empty() {
+            return Ok(false);
+        }
+        let mut found = false;
+        for kind in
+            self.client.discover().await?.iter().filter(|it| SECRET_ORDERS.contains(&it.kind.as_ref()))
+        {
+            for order in self.client.list(kind).await? {
+                let own = Key::of(&order);
+                let names = ordered_secrets(&own, &order);
+                for &key in
+                    unmet.iter().filter(|it| it.namespace == own.namespace && names.contains(&&*it.name))
+                {
+                    self.state
+                        .send_modify(|state| drop(state.objects.insert(key.clone(), Presence::Assumed)));
+                    self.assumptions.add(format!(
+                        "{key} is taken to be made for {own} by an operator that does not run here"
+                    ));
+                    found = true;
+                }
+            }
+        }
+        Ok(found)
     }
 
     /// Is told of every change.

@@ -63,7 +63,7 @@ impl Local {
         let informer = Arc::new(Informer::start(&node, &[&CLAIM, &NODE, &POD, &SERVICE, &VOLUME]).await);
         let network = Arc::new(Network::new(informer.clone(), authority.clone(), setup.sink.clone()));
         let assumptions = Assumptions::new(setup.sink.clone());
-        let inventory = Arc::new(Inventory::new(assumptions.clone()));
+        let inventory = Arc::new(Inventory::new(node.clone(), assumptions.clone()));
         let has_scheduler = setup.tools.0.contains_key(&Program::KubeScheduler);
         if !has_scheduler {
             assumptions.add("kube-scheduler does not run; pods go to the first node that fits".to_owned());
@@ -89,7 +89,7 @@ impl Local {
 
         let mut tasks: JoinSet<()> = JoinSet::new();
         tasks.spawn(network.clone().carry_egress(egress));
-        tasks.spawn(inventory.follow(node.clone()));
+        tasks.spawn(inventory.follow());
         tasks.spawn(extender::serve(listener, informer.clone()));
         tasks.spawn(nodes.run());
         tasks.spawn(kubelet::life::run(kubelet.clone()));

@@ -34,7 +34,7 @@ use self::lookup::Lookup;
 pub use self::permissions::{Grant, Permission, Permissions};
 pub use self::reference::{Need, Outcome, Part, Reference, Target};
 pub use self::service::{Backend, Port};
-pub use self::snapshot::Snapshot;
+pub use self::snapshot::{SECRET_ORDERS, Snapshot, ordered_secrets};
 pub use self::traffic::{Policies, Reach};
 pub use self::workload::{Activity, Workload};
 use crate::object::Key;

@@ -194,8 +194,11 @@ impl<'a> Snapshot<'a> {
     }
 }
 
+/// The kinds for which [`ordered_secrets`] can have an answer.
+pub const SECRET_ORDERS: [&str; 5] = ["Certificate", "ExternalSecret", "SealedSecret", "Ingress", "Gateway"];
+
 /// The operators that make these do not run in a test, so the request stands for the Secret.
-fn ordered_secrets<'a>(own: &Key, object: &'a Value) -> Vec<&'a str> {
+pub fn ordered_secrets<'a>(own: &Key, object: &'a Value) -> Vec<&'a str> {
     let or_own_name = |name: &'a Value| vec![name.as_str().unwrap_or(text(object, "/metadata/name"))];
     let asks_cert_manager = || {
         let mut annotations = object["metadata"]["annotations"].as_object().into_iter().flatten();

@@ -110,7 +110,7 @@ fn spare_node(upgrade: &Upgrade, new: &Placed, pods: &[Placed]) -> Option<Findin
         "needed {peak} nodes on the way, and {steady} before and after, because {why} keeps its new pod from the nodes of \
          running ones; on a cluster with no node to spare, that pod stays Pending"
     );
-    let finding = Finding::new(Severity::Warning, &new.workload, new.since, what);
+    let finding = Finding::new(Severity::Warning, &new.workload, upgrade.window.end, what);
     Some(match strategy {
         Some(strategy) => strategy.blame(finding).remedy("let an old pod go first, with maxUnavailable: 1"),
         None => {
@@ -145,7 +145,7 @@ fn shared_claim(upgrade: &Upgrade, new: &Placed, claim: &str, users: &[&Placed])
         claim.key
     );
     let finding = is_attached_to_one_node(&view(volume))
-        .then(|| Finding::new(Severity::Warning, &new.workload, new.since, what))?;
+        .then(|| Finding::new(Severity::Warning, &new.workload, upgrade.window.end, what))?;
     Some(match strategy.filter(|it| holder.workload == new.workload && it.replicas == 1) {
         Some(strategy) => strategy
             .blame(finding)

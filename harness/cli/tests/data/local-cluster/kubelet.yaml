@@ -21,6 +21,14 @@ steps:
   - apply: {delete: ConfigMap/default/gone}
   - apply:
       create:
+        - {apiVersion: v1, kind: Secret, metadata: {name: issued}}
+        - apiVersion: networking.k8s.io/v1
+          kind: Ingress
+          metadata: {name: site, annotations: {cert-manager.io/issuer: own}}
+          spec: {tls: [{secretName: issued}], defaultBackend: {service: {name: site, port: {number: 80}}}}
+  - apply: {delete: Secret/default/issued}
+  - apply:
+      create:
         - {<<: *pod, metadata: {name: mends-key}, spec: {containers: [{<<: *main, env: *renamed}]}}
         - <<: *pod
           metadata: {name: mends-init}
@@ -42,6 +50,7 @@ steps:
             volumes: [{name: v, persistentVolumeClaim: {claimName: by-hand}}]
             containers:
               - {<<: *main, volumeMounts: *mount, env: [{name: X, valueFrom: {secretKeyRef: {name: late, key: a}}}]}
+        - {<<: *pod, metadata: {name: issued}, spec: {containers: [{<<: *main, envFrom: [{secretRef: {name: issued}}]}]}}
         - <<: *pod
           metadata: {name: finite}
           spec:
@@ -64,6 +73,7 @@ steps:
       until: {cel: "self.status.containerStatuses[0].state.waiting.message.contains('after-the-hook')"}
   - wait: {object: Pod/default/finite, until: {cel: self.status.phase == "Succeeded"}}
   - wait: {object: Pod/default/outside, until: {Ready: true}}
+  - wait: {object: Pod/default/issued, until: {Ready: true}}
 
   - apply:
       create:

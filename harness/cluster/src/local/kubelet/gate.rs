@@ -43,8 +43,8 @@ impl<'a> Gate<'a> {
 
     /// Returns when the volumes are set up. Until then `refuse` is told each reason why they are not.
     pub async fn mount(&self, refuse: impl Fn(&Refusal)) {
-        let (needs, kubelet) = (self.volume_needs(), self.kubelet);
-        self.pass(|| kubelet.inventory.read(|state| state.refusal(&needs)), &refuse).await;
+        self.meet(&self.volume_needs(), &refuse).await;
+        let kubelet = self.kubelet;
         let attach = || {
             kubelet.informer.read(|seen| {
                 kubelet
@@ -52,21 +52,21 @@ impl<'a> Gate<'a> {
                     .read(|state| lock(&kubelet.attachments).attach(&self.key, &self.pod, seen, state))
             })
         };
-        self.pass(attach, &refuse).await;
+        self.pass(attach, &[], &refuse).await;
     }
 
     /// Likewise, when the container can be created.
     pub async fn create(&self, container: &Container, refuse: impl Fn(&Refusal)) {
-        let needs = Need::of_variables(&self.key.namespace, container);
-        let own = kubelet::refusal(&self.pod, container);
-        self.pass(
-            || own.clone().or_else(|| self.kubelet.inventory.read(|state| state.refusal(&needs))),
-            &refuse,
-        )
-        .await;
+        self.pass(|| kubelet::refusal(&self.pod, container), &[], &refuse).await;
+        self.meet(&Need::of_variables(&self.key.namespace, container), &refuse).await;
         for error in kubelet::probe_errors(container) {
             self.warn("Unhealthy", &error.message).await;
         }
+    }
+
+    /// Likewise, when all of these are met.
+    pub async fn meet(&self, needs: &[Need], refuse: impl Fn(&Refusal)) {
+        self.pass(|| self.kubelet.inventory.read(|state| state.refusal(needs)), needs, &refuse).await;
     }
 
     /// Resolves if an assumed object turns up without what the pod needs, so that the pod would never have started.
@@ -85,21 +85,19 @@ impl<'a> Gate<'a> {
         refused.await;
     }
 
-    /// Likewise, when all of these are met.
-    pub async fn meet(&self, needs: &[Need], refuse: impl Fn(&Refusal)) {
-        self.pass(|| self.kubelet.inventory.read(|state| state.refusal(needs)), &refuse).await;
-    }
-
     fn volume_needs(&self) -> Vec<Need> {
         self.pod.spec.iter().flat_map(|spec| Need::of_volumes(&self.key.namespace, spec)).collect()
     }
 
-    async fn pass(&self, look: impl Fn() -> Option<Refusal>, refuse: &impl Fn(&Refusal)) {
+    async fn pass(&self, look: impl Fn() -> Option<Refusal>, needs: &[Need], refuse: &impl Fn(&Refusal)) {
         let (mut objects, mut inventory) =
             (self.kubelet.informer.subscribe(), self.kubelet.inventory.subscribe());
         let mut told: Option<Refusal> = None;
         while let Some(refusal) = look() {
             if told.as_ref() != Some(&refusal) {
+                if persist(|| self.kubelet.inventory.leave_to_operators(needs)).await == Some(true) {
+                    continue;
+                }
                 refuse(&refusal);
                 let prefix = if refusal.event == "Failed" { "Error: " } else { "" };
                 self.warn(refusal.event, &format!("{prefix}{}", refusal.message)).await;
