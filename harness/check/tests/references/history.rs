@@ -1,7 +1,7 @@
 //! What shows only in the order of a recording, and what a recording cannot answer.
 
 use serde_json::{Value, json};
-use upgauge_model::recording::Event;
+use upgauge_model::recording::{Event, FreshInstall};
 use upgauge_model::result::Verdict::{self, Fail, Inconclusive, NotApplicable, Pass, Warn};
 
 use crate::run::{Run, assert_says, condition, release, status, watch};
@@ -120,6 +120,23 @@ fn a_kind_that_was_not_watched_is_not_missing_and_a_gap_leaves_it_open() {
         _ => true,
     };
     assert_says(&judged(&run), Pass, "none of 1 reference");
+}
+
+#[test]
+fn a_key_that_only_the_upgraded_cluster_still_has_fails() {
+    let by_key = "env: [{name: E, valueFrom: {secretKeyRef: {name: login, key: password}}}]";
+    let old = edited(BASE, &[("envFrom: [{secretRef: {name: login}}]", by_key)]);
+    let new = edited(&old, &[("{password: x}", "{password: x, pass: x}")]);
+    let with_fresh = |fresh: &str| {
+        let install = FreshInstall { objects: objects(fresh), ..FreshInstall::default() };
+        judged(upgrade(&old, &new).event(35.0, Event::FreshInstall(install)))
+    };
+    assert_says(&with_fresh(&new), Pass, "");
+    assert_says(
+        &with_fresh(&edited(&new, &[("password: x, ", "")])),
+        Fail,
+        "key `password` of Secret/a/login",
+    );
 }
 
 #[test]

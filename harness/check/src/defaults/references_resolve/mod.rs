@@ -2,6 +2,7 @@
 
 mod breaks;
 mod hooks;
+mod leftovers;
 mod newcomers;
 mod permissions;
 mod side;
@@ -70,6 +71,7 @@ fn judge(upgrade: &Upgrade) -> Findings {
     let mut found = hooks::unserved(&comparison);
     found.extend(breaks::find(&comparison, &explained));
     found.extend(indirect.into_iter().flatten());
+    found.extend(leftovers::find(&comparison));
     found.extend(tokens::voided(&comparison));
     found.extend(newcomers::find(&comparison));
 

@@ -32,8 +32,9 @@ impl<'a> Side<'a> {
         Self { upgrade, snapshot, all, by_field, by_target, by_object }
     }
 
-    pub fn at(&self, from: &'a Key, field: &'a str) -> &[&'a Reference<'a>] {
-        self.by_field.get(&(from, field)).map_or(&[], Vec::as_slice)
+    pub fn at<'q>(&'q self, from: &'q Key, field: &'q str) -> &'q [&'a Reference<'a>] {
+        let by_field: &Index<'a, (&Key, &str)> = &self.by_field;
+        by_field.get(&(from, field)).map_or(&[], Vec::as_slice)
     }
 
     pub fn to_target(&self, target: &Target) -> &[&'a Reference<'a>] {
