@@ -45,12 +45,15 @@ impl KustomizationTree {
         Ok(self.sources.files(key).is_some())
     }
 
+    /// The GitRepository that bootstrapping made, if the repository holds it.
+    pub fn sync(&self) -> Option<&Value> {
+        let key = Key::new(upgauge_kube::flux::SOURCE_GROUP, "GitRepository", FLUX_NAMESPACE, FLUX_NAMESPACE);
+        self.kustomizations.iter().flat_map(|it| &it.objects).find(|it| Key::of(it) == key)
+    }
+
     fn fetch(&mut self, context: &mut Context, source: &Value) -> Result<SourceContent, Error> {
         let (url, reference) = (text(source, "/spec/url"), address::reference(source));
-        let is_sync = |it: &&Value| {
-            Key::of(it).to_string() == format!("GitRepository/{FLUX_NAMESPACE}/{FLUX_NAMESPACE}")
-        };
-        let sync = self.kustomizations.iter().flat_map(|kustomization| &kustomization.objects).find(is_sync);
+        let sync = self.sync();
         let mut own_urls = context.repository.remote_urls();
         own_urls.extend(sync.map(|sync| text(sync, "/spec/url").to_owned()));
         let is_own = source["kind"] == "GitRepository"
@@ -59,13 +62,14 @@ impl KustomizationTree {
             return Ok(SourceContent::Own);
         } else if is_own && !context.remotes.names(url) {
             let pinned = remotes::commit(&context.repository, reference);
+            // A clone for CI often lacks the branch that the cluster follows, so that one need not be there.
             let follows = match reference {
-                None
-                | Some(("branch", "main" | "master") | ("name", "refs/heads/main" | "refs/heads/master")) => {
-                    true
-                }
+                None | Some(("branch", "main") | ("name", "refs/heads/main")) => true,
                 _ if sync.is_some_and(|sync| address::reference(sync) == reference) => true,
-                Some((field, _)) => field == "branch" && pinned.is_none(),
+                Some(("branch", "master") | ("name", "refs/heads/master")) => {
+                    pinned.is_some() || context.repository.find("main").is_none()
+                }
+                Some(_) => false,
             };
             if follows {
                 context.assume(format!("{} serves this repository's two refs", Key::of(source)));

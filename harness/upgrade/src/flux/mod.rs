@@ -19,8 +19,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::Value;
+use upgauge_kube::address;
 use upgauge_kube::object::Key;
 use upgauge_model::disarm;
+use upgauge_model::missing::{Missing, What};
 use upgauge_model::plan::{Artifact, Assumption, Files, Guard, Topic};
 
 use self::hosting::Hosting;
@@ -29,6 +31,7 @@ use crate::chart;
 use crate::context::Context;
 use crate::draft::{Draft, Ref};
 use crate::error::Error;
+use crate::remotes;
 use crate::repository::Snapshot;
 
 pub fn draft(
@@ -55,6 +58,7 @@ pub fn draft(
     if let Some(name) = only.iter().find(|name| !old.has(name) && !new.has(name)) {
         return Err(Error::Input(format!("--only {name}: there is no such Kustomization below {dir}")));
     }
+    let own_syncs = [&old, &new].map(|tree| tree.sync().cloned());
     let mut hosting = Hosting::default();
     let mut refs = [Ref::default(), Ref::default()];
     let mut missing = [Vec::new(), Vec::new()];
@@ -67,6 +71,7 @@ pub fn draft(
         side.serve.version = snapshots[index].name.clone();
         side.rendered = tree.objects().cloned().collect();
     }
+    missing[1].extend(lost_sync(context, &own_syncs));
     context.require(missing)?;
     hosting.finish(&mut refs)?;
     refs[0].serve.changed = true;
@@ -78,6 +83,16 @@ pub fn draft(
             .push("--feature-gates=ExternalArtifact=true".into());
     }
     Ok(Draft { refs, flux, prerequisites: context.stubs.in_order() })
+}
+
+/// upgauge's own GitRepository takes the place of `flux-system`, so the run would not show it moving to nowhere.
+fn lost_sync(context: &Context, syncs: &[Option<Value>; 2]) -> Option<Missing> {
+    let [Some(old), Some(new)] = syncs else { return None };
+    let (field, name) = address::reference(new).filter(|it| Some(*it) != address::reference(old))?;
+    let url = address::public(new["spec"]["url"].as_str()?);
+    let what = What::Source { url, detail: format!("{field} {name}") };
+    let is_lost = remotes::commit(&context.repository, Some((field, name))).is_none();
+    is_lost.then(|| Missing { what, needed_by: Key::of(new).to_string() })
 }
 
 /// By Kustomization, what it applies if it builds. An object that moves from one to another is a change.
