@@ -16,11 +16,11 @@ fn verdicts(result: &CaseResult) -> Vec<(&str, Verdict)> {
 }
 
 fn last_state(workspace: &Workspace, kind: &str, name: &str) -> Value {
-    let states = workspace.recording(CASE).entries.into_iter().filter_map(|entry| match entry.event {
+    let mut states = workspace.recording(CASE).entries.into_iter().filter_map(|entry| match entry.event {
         Event::Object(object) if object["kind"] == kind && object["metadata"]["name"] == name => Some(object),
         _ => None,
     });
-    states.last().unwrap()
+    states.next_back().unwrap()
 }
 
 fn controller_starts(workspace: &Workspace) -> usize {

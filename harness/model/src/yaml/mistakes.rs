@@ -1,19 +1,26 @@
 //! Names the commonest mistakes, which the parser's own words do not.
 
-use libyaml_safer::Error;
-
+use super::events::SyntaxError;
 use crate::problem::{Log, Place, Refused};
 
-pub fn explain(log: &Log, start: &Place, error: &Error) -> Refused {
-    // A key or a quotation that is never ended is noticed only lines later.
-    let unended = error.problem().contains("expected ':'") || error.problem().contains("end of stream");
-    let mark = error.context_mark().filter(|_| unended).or(error.problem_mark()).unwrap_or_default();
-    let last = start.source.text.lines().count().max(1);
-    let place = start.moved_to(last.min(mark.line as usize + 1), mark.column as usize + 1);
-    let mut indent = place.line_text().chars().take_while(|c| matches!(c, ' ' | '\t'));
-    if let Some(at) = indent.position(|c| c == '\t') {
-        let tab = place.moved_to(place.line, at + 1);
-        return log.refuse(&tab, "a tab indents this line", "YAML is indented with spaces");
+/// `last` is where the last event that was read starts.
+pub fn explain(log: &Log, last: &Place, error: &SyntaxError) -> Refused {
+    let (problem, (line, column)) = (&error.problem, error.at.unwrap_or((last.line, last.column)));
+    let place = last.moved_to(line.min(last.source.text.lines().count().max(1)), column);
+    for near in [place.line, place.line + 1].map(|line| place.moved_to(line, 1)) {
+        let mut indent = near.line_text().chars().take_while(|c| matches!(c, ' ' | '\t'));
+        if let Some(at) =
+            indent.position(|c| c == '\t').filter(|_| near.line == place.line || problem.contains("tab"))
+        {
+            return log.refuse(
+                &near.moved_to(near.line, at + 1),
+                "a tab indents this line",
+                "YAML is indented with spaces",
+            );
+        }
+    }
+    if problem.contains("recursion limit") {
+        return log.refuse(&place, format!("nesting is deeper than {} levels", super::DEEPEST), "");
     }
     for near in [place.line, place.line.saturating_sub(1).max(1)] {
         let near = place.moved_to(near, 1);
@@ -28,12 +35,12 @@ pub fn explain(log: &Log, start: &Place, error: &Error) -> Refused {
     }
     let hint = if place.line_text().contains("${") {
         "inside {…} or […], quote a value that has a placeholder: \"${name}\""
-    } else if error.context().is_some_and(|it| it.contains("alias")) {
+    } else if ["alias", "anchor"].iter().any(|it| problem.contains(it)) && place.line_text().contains('*') {
         "quote a value that starts with `*`"
-    } else if error.problem().contains("mapping values") {
+    } else if problem.contains("mapping values") {
         "check the indentation, and quote a value that holds `: `"
     } else {
         ""
     };
-    log.refuse(&place, format!("not valid YAML: {}", error.problem()), hint)
+    log.refuse(&place, format!("not valid YAML: {problem}"), hint)
 }

@@ -2,6 +2,7 @@
 //! writes. The public functions read as Helm and kubectl do, and their errors quote nothing from the file.
 
 mod encoding;
+mod events;
 mod mistakes;
 mod node;
 mod parser;

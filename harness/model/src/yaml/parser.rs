@@ -1,15 +1,12 @@
 //! Builds [`Node`]s from the parser's events, within limits that a hostile file cannot get around.
-//!
-//! The parser is a port of libyaml, as Go's is. One that keeps to YAML 1.2 refuses files that Helm reads, such as
-//! those with a bracket or the rest of a quotation further left than its key.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use libyaml_safer::{EventData as Event, Parser, ScalarStyle};
 
+use super::events::{Event, Events};
 use super::{Kind, Node, Style, mistakes};
 use crate::problem::{Log, Place, Read};
 
@@ -46,18 +43,13 @@ pub fn parse_each<T>(
     dialect: Dialect,
     convert: impl Fn(Node) -> T,
 ) -> Read<Vec<T>> {
-    // Editors leave tabs on empty lines and before comments, where libyaml takes them for indentation.
-    let stray = |line: &str| match line.trim_start_matches([' ', '\t']) {
-        "" => line.contains('\t'),
-        rest => rest.starts_with('#') && line.starts_with('\t'),
+    // libyaml's port panics at some ends of input that no line break comes before.
+    let text = &start.source.text;
+    let text = &if text.ends_with('\n') { Cow::from(text) } else { Cow::from(format!("{text}\n")) };
+    let (events, free) = match dialect {
+        Dialect::Scenario => (Events::yaml_1_2(&start.source.text), 0),
+        _ => (Events::libyaml(text), 2 * text.len()),
     };
-    let lines = start.source.text.lines();
-    let text: String = lines
-        .flat_map(|line| [if dialect == Dialect::Scenario && stray(line) { "" } else { line }, "\n"])
-        .collect();
-    let mut events = Parser::new();
-    events.set_input(text.as_bytes());
-    let free = if dialect == Dialect::Scenario { 0 } else { 2 * text.len() };
     let most = Size { values: MOST_VALUES + free, text: MOST_TEXT + free };
     let mut builder = Builder {
         log,
@@ -72,7 +64,7 @@ pub fn parse_each<T>(
     loop {
         match builder.next()? {
             Event::StreamEnd => return Ok(documents),
-            Event::StreamStart { .. } | Event::DocumentStart { .. } | Event::DocumentEnd { .. } => {}
+            Event::Boundary => {}
             event => {
                 documents.extend(Some(builder.node(event, 0)?.0).filter(|it| !it.is_null()).map(&convert))
             }
@@ -91,7 +83,7 @@ struct Builder<'a> {
     /// Where the last event starts.
     last: Place,
     dialect: Dialect,
-    events: Parser<&'a [u8]>,
+    events: Events<'a>,
     /// Each with its size and its height.
     anchors: HashMap<String, (Node, Size, usize)>,
     total: Size,
@@ -100,13 +92,10 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn next(&mut self) -> Read<Event> {
-        // The parser panics at a tag that a comma follows, as in `[!a, b]`.
-        let event = catch_unwind(AssertUnwindSafe(|| self.events.parse()))
-            .map_err(|_| self.log.refuse(&self.last, "not valid YAML: a tag has no value", TAG_HINT))?
-            .map_err(|error| mistakes::explain(self.log, &self.last, &error))?;
-        (self.last.line, self.last.column) =
-            (event.start_mark.line as usize + 1, event.start_mark.column as usize + 1);
-        Ok(event.data)
+        let (event, at) =
+            self.events.read().map_err(|error| mistakes::explain(self.log, &self.last, &error))?;
+        (self.last.line, self.last.column) = at;
+        Ok(event)
     }
 
     /// The node that starts with this event, and its height.
@@ -114,7 +103,7 @@ impl Builder<'_> {
         let (place, before) = (self.last.clone(), self.total);
         self.grow(Size { values: 1, text: 0 }, depth)?;
         let (kind, anchor, tag, height) = match event {
-            Event::Scalar { mut value, style, anchor, tag, .. } => {
+            Event::Scalar { mut value, plain, anchor, tag } => {
                 self.grow(Size { values: 0, text: value.len() }, depth)?;
                 let style = match tag.as_deref().map(|tag| tag.strip_prefix(CORE_TAG)) {
                     Some(Some("int" | "float" | "bool" | "null" | "merge")) => Style::Plain,
@@ -124,20 +113,20 @@ impl Builder<'_> {
                         value = String::from_utf8_lossy(&bytes).into_owned();
                         Style::Text
                     }
-                    None if style == ScalarStyle::Plain => Style::Plain,
+                    None if plain => Style::Plain,
                     _ => Style::Text,
                 };
                 (Kind::Scalar(value.into(), style), anchor, tag, 0)
             }
-            Event::SequenceStart { anchor, tag, .. } => {
+            Event::SequenceStart { anchor, tag } => {
                 let (items, height) = self.children(depth)?;
                 (Kind::List(items.into()), anchor, tag, height)
             }
-            Event::MappingStart { anchor, tag, .. } => {
+            Event::MappingStart { anchor, tag } => {
                 let (items, height) = self.children(depth)?;
                 (self.map(&items), anchor, tag, height)
             }
-            Event::Alias { anchor } => {
+            Event::Alias(anchor) => {
                 let Some((node, size, height)) = self.anchors.get(&anchor).cloned() else {
                     let cause = "this alias has no anchor, or stands inside its own anchor";
                     return Err(self.log.refuse(&place, cause, "quote a value that starts with `*`"));
@@ -160,7 +149,7 @@ impl Builder<'_> {
         let (mut children, mut height) = (Vec::new(), 0);
         loop {
             let event = self.next()?;
-            if matches!(event, Event::SequenceEnd | Event::MappingEnd) {
+            if matches!(event, Event::End) {
                 return Ok((children, height));
             }
             let (child, below) = self.node(event, depth + 1)?;

@@ -12,3 +12,4 @@ mod recordings;
 mod refusals;
 mod scaling;
 mod shipped;
+mod syntax;
