@@ -16,6 +16,7 @@ use super::finding::{Finding, Findings, Severity};
 use super::missing_fields::{self, Missing, is_variant};
 use super::readiness::lacks;
 use super::upgrade::Upgrade;
+use crate::diagnosis::present_symptom;
 use crate::wording::plural;
 
 pub const CHECK: DefaultCheck = DefaultCheck {
@@ -152,15 +153,21 @@ fn not_installed(upgrade: &Upgrade, install: &FreshInstall, unready: &Objects) -
     let timed_out = ["timeout", "timed out", "deadline exceeded"]
         .iter()
         .any(|it| says.contains(it) || released.contains(it));
-    let mut applied = install.objects.iter().filter(|it| !unready.contains_key(&Key::of(it)));
+    let (pods, others): (Vec<&Value>, Vec<&Value>) =
+        install.objects.iter().partition(|it| it["kind"] == "Pod");
+    let refused =
+        pods.into_iter().find_map(|pod| Some((pod, present_symptom(pod).filter(|it| it.is_error)?)));
+    let mut applied = others.into_iter().filter(|it| !unready.contains_key(&Key::of(it)));
     let stuck = applied.find(|it| {
         kstatus::status(it, []) != Status::Current || it["kind"] == "Job" && !is_true(it, "Complete")
     });
-    let severity = match timed_out && stuck.is_none() && upgrade.evidence.scale > 1.0 {
+    let severity = match timed_out && stuck.is_none() && refused.is_none() && upgrade.evidence.scale > 1.0 {
         true => Severity::Doubtful,
         false => Severity::InferredFailure,
     };
-    let what = format!("cannot be installed on a new cluster: it has {says}");
+    let cause =
+        refused.map_or(String::new(), |(pod, it)| format!("{} there says: {}; ", Key::of(pod), it.detail));
+    let what = format!("cannot be installed on a new cluster: {cause}it has {says}");
     let finding = Finding::new(severity, key, upgrade.window.start, what).remedy(
         "The new ref relies on something that only the old one made. Provide it, or give it with --stubs.",
     );

@@ -86,6 +86,15 @@ fn a_ref_that_cannot_be_installed_fails_unless_only_the_scale_timed_it_out() {
     expect(&install("no matches for kind", &[], 30.0), NAME, Fail, "cannot be installed on a new cluster");
     expect(&install("timeout waiting", &[], 30.0), NAME, Inconclusive, "lower --time-scale");
     expect(&install("timeout waiting", &[], 1.0), NAME, Fail, "timeout waiting");
+    let waiting =
+        json!({"waiting": {"reason": "CreateContainerConfigError", "message": "couldn't find key pass"}});
+    let pod = object(
+        "v1",
+        "Pod",
+        "web-1",
+        json!({"status": {"containerStatuses": [{"name": "web", "state": waiting}]}}),
+    );
+    expect(&install("timeout waiting", &[pod], 30.0), NAME, Fail, "couldn't find key pass");
     let job = hook(object("batch/v1", "Job", "setup", json!({})));
     expect(&install("timeout waiting", &[job], 30.0), NAME, Fail, "Job/a/setup never became ready");
 }

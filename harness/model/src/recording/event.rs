@@ -113,7 +113,8 @@ pub struct Header {
 /// What a second cluster came to, on which a ref was installed with nothing before it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FreshInstall {
-    /// Flux's objects, those that it applied, and hooks.
+    /// Flux's objects, those that it applied, hooks, and pods that are not ready.
+    ///
     pub objects: Vec<Value>,
     /// Why a step failed there.
     pub error: Option<String>,

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde_json::Value;
 use upgauge_cluster::ClusterKind;
 use upgauge_kube::flux::{HELM_GROUP, KUSTOMIZE_GROUP};
-use upgauge_kube::object::group;
+use upgauge_kube::object::{group, is_true};
 use upgauge_kube::origin;
 use upgauge_model::plan::{CasePlan, Step};
 use upgauge_model::recording::{self, Ending, Event, FreshInstall};
@@ -68,5 +68,6 @@ impl CaseRun<'_> {
 fn is_compared(object: &Value) -> bool {
     origin::applied_by(object).is_some()
         || origin::is_hook(object)
+        || object["kind"] == "Pod" && !is_true(object, "Ready")
         || [HELM_GROUP, KUSTOMIZE_GROUP].contains(&group(object))
 }
