@@ -14,6 +14,8 @@ const FLUX: &str = "--path cluster";
 #[track_caller]
 fn upgrade(name: &str, flags: &[&str], code: i32) -> CaseResult {
     let workspace = Workspace::with_repository(name);
+    // A second cluster doubles the cost, so only the twins get one.
+    let flags = [flags, if name.starts_with("clean-") { &[] } else { &["--no-fresh-install"] }].concat();
     workspace
         .run(&format!("upgrade --repo repo --from old --to new --out out {}", flags.join(" ")))
         .exits(code);
@@ -34,10 +36,10 @@ fn assert_fires(result: &CaseResult, name: &str, verdict: Verdict, words: &str, 
     }
 }
 
-/// The checks that did not pass, of all ten.
+/// The checks that did not pass, of all but `rolls-back`.
 #[track_caller]
 fn not_passed(result: &CaseResult) -> Vec<(&str, Verdict)> {
-    assert_eq!(result.checks.len(), 10);
+    assert_eq!(result.checks.len(), upgauge_check::default_checks().len() - 1);
     result.checks.iter().filter(|it| it.verdict != Pass).map(|it| (it.name.as_str(), it.verdict)).collect()
 }
 
