@@ -184,13 +184,40 @@ fn not_installed(upgrade: &Upgrade, install: &FreshInstall, unready: &Objects) -
 
 /// Whether an object that is absent would be missed.
 fn is_needed(key: &Key, fresh: &Objects) -> bool {
-    let quoted = Value::from(key.name.as_str()).to_string();
-    let uses_it = |(other, state): (&Key, &&Value)| {
-        other.namespace == key.namespace
-            && !is_hook(state)
-            && pod_template(state).is_some_and(|pod| pod["spec"].to_string().contains(&quoted))
+    let lasting = fresh.iter().filter(|(_, state)| !is_hook(state));
+    let mut pods = lasting.filter_map(|(other, state)| Some((other, &pod_template(state)?["spec"])));
+    let runs_as = |(other, pod): (&Key, &Value), namespace: &str, account: &str| {
+        other.namespace == namespace && pod["serviceAccountName"] == account
     };
-    !is_hook(fresh[key]) || !HELPERS.contains(&key.kind.as_str()) || fresh.iter().any(uses_it)
+    match key.kind.as_str() {
+        kind if !is_hook(fresh[key]) || !HELPERS.contains(&kind) => true,
+        "ServiceAccount" => pods.any(|pod| runs_as(pod, &key.namespace, &key.name)),
+        "RoleBinding" | "ClusterRoleBinding" => pods.any(|pod| {
+            let mut subjects = object::items(fresh[key], "/subjects").iter();
+            subjects
+                .any(|it| runs_as(pod, it["namespace"].as_str().unwrap_or(&key.namespace), text(it, "/name")))
+        }),
+        // A program may be given the name in an argument, and read the object through the API.
+        "ConfigMap" | "Secret" => {
+            pods.any(|(other, pod)| other.namespace == key.namespace && mentions(pod, &key.name))
+        }
+        _ => false,
+    }
+}
+
+/// A container's own name, and its image, say nothing of what it reads.
+fn mentions(value: &Value, name: &str) -> bool {
+    match value {
+        Value::String(text) => {
+            text.split(|c: char| !c.is_alphanumeric() && c != '-' && c != '.').any(|it| it == name)
+        }
+        Value::Array(items) => items.iter().any(|item| mentions(item, name)),
+        Value::Object(fields) => {
+            let is_own = |field: &str| fields.contains_key("image") && matches!(field, "name" | "image");
+            fields.iter().any(|(field, value)| !is_own(field) && mentions(value, name))
+        }
+        _ => false,
+    }
 }
 
 /// `finding` has only its verb so far. The upgraded cluster's side is the old value, and the fresh one's the new.

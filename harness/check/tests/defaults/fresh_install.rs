@@ -71,7 +71,10 @@ fn what_an_install_hook_made_is_missed_only_if_a_workload_uses_it() {
     let uses = workload(json!({"envFrom": [{"configMapRef": {"name": "seed"}}]}));
     let seed = hook(map("seed", json!({})));
     expect(&run(&[], std::slice::from_ref(&seed)), NAME, Pass, "");
-    expect(&run(std::slice::from_ref(&uses), &[uses.clone(), seed]), NAME, Fail, "ConfigMap/a/seed");
+    let with_seed = |workload: Value| run(std::slice::from_ref(&workload), &[workload.clone(), seed.clone()]);
+    expect(&with_seed(uses), NAME, Fail, "ConfigMap/a/seed");
+    expect(&with_seed(workload(json!({"args": ["--from=a/seed"]}))), NAME, Fail, "ConfigMap/a/seed");
+    expect(&with_seed(workload(json!({"image": "seed", "args": ["--seed", "seed-2"]}))), NAME, Pass, "");
 }
 
 #[test]
