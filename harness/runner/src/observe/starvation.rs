@@ -4,6 +4,7 @@
 //! this does a little work now and then, and sees how long that takes. That also covers a container's quota.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use nix::time::ClockId;
@@ -51,6 +52,8 @@ pub async fn observe(recorder: Arc<Recorder>, finish: Finish) {
         if slowdown >= SLOW {
             recorder.record(Event::Slow { slowdown });
         }
+        // Starting a second cluster is upgauge's own load, and no default check times anything meanwhile.
+        let slowdown = if recorder.has_second_cluster.load(Ordering::Relaxed) { 1.0 } else { slowdown };
         let found = [&mut chronic, &mut acute].map(|squeeze| squeeze.add(began, recorder.now(), slowdown));
         match found.into_iter().flatten().next() {
             Some((from, slowdown)) => {

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
@@ -31,6 +32,8 @@ pub struct Recorder {
     journal: Mutex<Journal>,
     redactor: Arc<Mutex<Redactor>>,
     failed: watch::Sender<bool>,
+    /// Set while upgauge runs a second cluster beside this one.
+    pub has_second_cluster: AtomicBool,
     seen: watch::Sender<ClusterState>,
 }
 
@@ -72,6 +75,7 @@ impl Recorder {
             journal: Mutex::new(journal),
             redactor,
             failed: watch::Sender::default(),
+            has_second_cluster: AtomicBool::new(false),
             seen: watch::Sender::default(),
         };
         recorder.record(Event::Header(Box::new(header)));

@@ -1,5 +1,6 @@
 //! The `freshInstall` step: what the same ref comes to on a cluster with no history.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::Value;
@@ -18,7 +19,12 @@ use crate::start_slot::StartSlot;
 impl CaseRun<'_> {
     pub(super) async fn install_afresh(&self, steps: &[Step]) -> Result<(), Error> {
         let install = match self.job.cluster {
-            ClusterKind::Local => self.on_second_cluster(steps).await?,
+            ClusterKind::Local => {
+                self.recorder.has_second_cluster.store(true, Ordering::Relaxed);
+                let install = self.on_second_cluster(steps).await;
+                self.recorder.has_second_cluster.store(false, Ordering::Relaxed);
+                install?
+            }
             ClusterKind::Kind => FreshInstall {
                 skipped: Some("it needs the local cluster".to_owned()),
                 ..FreshInstall::default()
