@@ -1,5 +1,6 @@
 //! Performs the steps of a case, each within its deadline.
 
+mod charts;
 mod conduct;
 mod crds;
 mod deploy;
