@@ -43,15 +43,43 @@ pub fn parse(tag: &str) -> Option<Version> {
     tag.strip_prefix(['v', 'V']).unwrap_or(tag).parse().ok()
 }
 
-/// The tag as it is spelt. A pre-release is never the answer, and as a target it stands for its release.
+/// What a tag says. A repository may release several things, each under tags that start alike.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Release {
+    /// Such as `app-chart-` for `app-chart-1.2.3`, and empty for `v1.2.3`.
+    pub prefix: String,
+    pub version: Version,
+}
+
+impl Release {
+    pub fn of(tag: &str) -> Option<Self> {
+        let mut starts =
+            std::iter::once(0).chain(tag.match_indices(['-', '/', '_', '@']).map(|(at, _)| at + 1));
+        starts.find_map(|at| Some(Self { version: parse(&tag[at..])?, prefix: tag[..at].to_owned() }))
+    }
+
+    /// The tag with the same prefix, as it is spelt. A pre-release is never the answer, and as a target it stands
+    /// for its release.
+    pub fn earlier<'a>(&self, name: Name, tags: &[&'a str]) -> Option<&'a str> {
+        let (target, series) = (&self.version, |version: &Version| (version.major, version.minor));
+        let precedes = |version: &Version| match name {
+            Name::PreviousPatch => series(version) == series(target) && version.patch < target.patch,
+            Name::PreviousMinor => series(version) < series(target),
+        };
+        let versions = tags.iter().filter_map(|tag| Some((parse(tag.strip_prefix(&self.prefix)?)?, *tag)));
+        versions.filter(|(version, _)| version.pre.is_empty() && precedes(version)).max().map(|(_, tag)| tag)
+    }
+}
+
+impl fmt::Display for Release {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.prefix, self.version)
+    }
+}
+
+/// [`Release::earlier`], among the tags that have no prefix.
 pub fn resolve<'a>(name: Name, target: &Version, tags: &[&'a str]) -> Option<&'a str> {
-    let series = |version: &Version| (version.major, version.minor);
-    let precedes = |version: &Version| match name {
-        Name::PreviousPatch => series(version) == series(target) && version.patch < target.patch,
-        Name::PreviousMinor => series(version) < series(target),
-    };
-    let versions = tags.iter().filter_map(|tag| Some((parse(tag)?, *tag)));
-    versions.filter(|(version, _)| version.pre.is_empty() && precedes(version)).max().map(|(_, tag)| tag)
+    Release { prefix: String::new(), version: target.clone() }.earlier(name, tags)
 }
 
 pub fn highest(tags: &[&str]) -> Option<Version> {

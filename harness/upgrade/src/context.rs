@@ -7,9 +7,11 @@ use crate::error::Error;
 use crate::migrate::Migration;
 use crate::remotes::Remotes;
 use crate::repository::Repository;
+use crate::request::Options;
 use crate::stubs::Stubs;
 
 pub struct Context {
+    pub options: Options,
     pub repository: Repository,
     pub remotes: Remotes,
     pub stubs: Stubs,

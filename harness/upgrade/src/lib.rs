@@ -54,19 +54,30 @@ pub fn plan(request: &Request) -> Result<Upgrade, Error> {
 
 pub fn plan_with(request: &Request, options: &Options) -> Result<Upgrade, Error> {
     let repository = Repository::open(&request.repo)?;
-    let to = repository.resolve(&request.to, None)?;
-    let from = repository.resolve(&request.from, Some(&to))?;
+    let chart = match &request.subject {
+        Subject::Chart { dir, .. } => Some(repository.locate(dir)?),
+        Subject::Path { .. } => None,
+    };
+    let to = repository.resolve_for(chart.as_deref(), &request.to, None)?;
+    let from = repository.resolve_for(chart.as_deref(), &request.from, Some(&to))?;
     let mut stubs = Stubs::read(&request.stubs)?;
     stubs.objects.extend(request.faults.stuck_imports.iter().flat_map(|(crd, _)| crd.clone()));
     let remotes = Remotes::new(&request.sources, request.cache.clone())?;
-    let mut context =
-        Context { repository, remotes, stubs, migration: Default::default(), notes: Vec::new() };
+    let mut context = Context {
+        options: options.clone(),
+        repository,
+        remotes,
+        stubs,
+        migration: Default::default(),
+        notes: Vec::new(),
+    };
     let mut draft = match &request.subject {
         Subject::Chart { dir, values, namespace } => {
             single::draft(&mut context, [&from, &to], dir, values, namespace)
         }
         Subject::Path { dir, only, flux } => flux::draft(&mut context, [&from, &to], dir, only, flux),
-    }?;
+    }
+    .map_err(|error| context.repository.explain(error, [&from, &to]))?;
     let mut assumptions = [context.notes, context.remotes.take_notes()].concat();
     for side in &mut draft.refs {
         side.disarm.time_scale = request.time_scale;

@@ -46,12 +46,23 @@ pub struct Faults {
     pub slow_source: Option<Seconds>,
     pub kill_controller: bool,
 }
-/// What is tested besides the upgrade itself, and how strictly.
+
+/// What is tested besides the upgrade itself, how strictly, and with what help.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
+    /// The case's name, which is `default` when unset.
+    pub name: Option<String>,
     pub rollback: bool,
     pub no_fresh_install: bool,
     /// Unset to add a node whenever a pod has none.
     pub nodes: Option<u32>,
     pub fail_on_warning: bool,
+    /// Sources come from the cache and from nowhere else.
+    pub offline: bool,
+    /// The start of a URL, and what takes its place.
+    pub mirrors: Vec<(String, String)>,
+    /// What both refs lack gets a placeholder.
+    pub auto_stubs: bool,
+    /// Only what differs between the refs is run, with what it needs and what refers to it.
+    pub changed: bool,
 }

@@ -91,9 +91,7 @@ fn load(
 fn borrow_crd(context: &mut Context, snapshot: &Snapshot, tree: &Tree, what: &What) -> Result<bool, Error> {
     let What::Crd { api_version, kind, .. } = what else { return Ok(false) };
     let group = api_version.split('/').next().unwrap_or_default();
-    for path in
-        context.repository.search(snapshot, &["CustomResourceDefinition", group, &format!("kind: {kind}")])
-    {
+    for path in context.repository.search(snapshot, &["CustomResourceDefinition", group, kind]) {
         let documents = tree.file(&path)?.as_ref().map(objects::documents).unwrap_or_default();
         if let Some(crd) = documents.into_iter().find(|crd| objects::defines(crd, group, kind)) {
             context.assume(format!(

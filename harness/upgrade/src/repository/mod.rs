@@ -1,20 +1,19 @@
 //! Reads a git repository, with commands that write nothing to it.
 
+mod clone;
+mod names;
+mod releases;
 mod tree;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use semver::Version;
 pub use upgauge_model::archive::join;
-use upgauge_model::versions;
 
+pub use self::names::{MERGE_BASE, WORKTREE};
 pub use self::tree::Tree;
 use crate::error::Error;
-
-/// The files as they are on disk, with those that are untracked and not ignored.
-const WORKTREE: &str = "WORKTREE";
 
 #[derive(Clone, Debug)]
 pub struct Repository {
@@ -122,38 +121,6 @@ impl Repository {
         Some(Snapshot { name: name.to_owned(), commit: Some(commit?) })
     }
 
-    /// `previous-minor` and `previous-patch` count back from `target`, or from `HEAD`.
-    pub fn resolve(&self, name: &str, target: Option<&Snapshot>) -> Result<Snapshot, Error> {
-        if name == WORKTREE {
-            return Ok(Snapshot::work_tree());
-        }
-        let Ok(relative) = name.parse::<versions::Name>() else {
-            let hint = "a shallow clone needs `git fetch --tags --unshallow`";
-            return self
-                .find(name)
-                .ok_or_else(|| Error::Input(format!("the repository has no ref `{name}`; {hint}")));
-        };
-        let version = self.version(target.unwrap_or(&Snapshot::work_tree()));
-        let version = version
-            .ok_or_else(|| Error::Input(format!("{name}: no tag such as v1.2.3 leads up to the new ref")))?;
-        let tags = self.tags();
-        let tag = versions::resolve(relative, &version, &tags.iter().map(String::as_str).collect::<Vec<_>>());
-        tag.and_then(|tag| self.find(tag)).ok_or_else(|| {
-            Error::Input(format!("{name}: the repository has no such release before {version}"))
-        })
-    }
-
-    /// The version that a snapshot is named or tagged as, or else the least that it can become.
-    pub fn version(&self, snapshot: &Snapshot) -> Option<Version> {
-        let commit = snapshot.commit.as_deref();
-        let highest = |option: &str| {
-            let tags = self.lines(&["tag", option, commit.unwrap_or("HEAD")]);
-            versions::highest(&tags.iter().map(String::as_str).collect::<Vec<_>>())
-        };
-        let own = versions::parse(&snapshot.name).or_else(|| commit.and_then(|_| highest("--points-at")));
-        own.or_else(|| Some(versions::following(&highest("--merged")?)))
-    }
-
     /// The commits of `GOOD..BAD` along first parents, oldest first.
     pub fn commits(&self, range: &str) -> Result<Vec<String>, Error> {
         let listed =
@@ -161,12 +128,14 @@ impl Repository {
         Ok(listed.lines().map(str::to_owned).collect())
     }
 
-    /// The YAML files that hold all of these words.
+    /// The YAML and JSON files that hold all of these words.
     pub fn search(&self, snapshot: &Snapshot, words: &[&str]) -> Vec<String> {
-        let mut args = vec!["grep", "-l", "-F", "--all-match"];
+        let mut args = vec!["grep", "-l", "-z", "-F", "--all-match"];
         args.extend(words.iter().flat_map(|word| ["-e", word]));
-        args.extend([snapshot.commit.as_deref().unwrap_or("--untracked"), "--", "*.yaml", "*.yml"]);
+        args.extend([snapshot.commit.as_deref().unwrap_or("--untracked"), "--"]);
+        args.extend([":(icase)*.yaml", ":(icase)*.yml", ":(icase)*.json"]);
         let prefix = snapshot.commit.as_ref().map_or(0, |commit| commit.len() + 1);
-        self.lines(&args).iter().filter_map(|line| Some(line.get(prefix..)?.to_owned())).collect()
+        let listed = self.text(&args).unwrap_or_default();
+        listed.split_terminator('\0').filter_map(|path| Some(path.get(prefix..)?.to_owned())).collect()
     }
 }

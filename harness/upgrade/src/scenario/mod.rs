@@ -65,6 +65,9 @@ pub fn write(
     text += &layout::map("parameters", &parameters.into_iter().filter_map(label).collect());
     text += &layout::list("steps", &steps, true);
     text += &layout::list("checks", &checks(&steps, request.canary), false);
+    if let Some(name) = &options.name {
+        text += &layout::list("cases", &[json!({"name": name})], false);
+    }
     folder.add("scenario.yaml", text);
     Ok(folder)
 }

@@ -4,5 +4,6 @@ mod admission;
 mod chart;
 mod flux;
 mod inputs;
+mod refs;
 mod repository;
 mod saved;
