@@ -1,7 +1,7 @@
 //! A whole case: its measurements, its checks, and whether it went as it must.
 
 use upgauge_model::check::CaseSpec;
-use upgauge_model::plan::Assumption;
+use upgauge_model::plan::{Assumption, Topic};
 use upgauge_model::recording::{Ending, Event, Recording};
 use upgauge_model::result::{self, CaseResult, CheckResult, Verdict};
 
@@ -35,6 +35,9 @@ pub fn judge(recording: &Recording) -> CaseResult {
         spec.checks.iter().filter(|_| !skipped).map(|check| rules::judge(&evidence, check)).collect();
     let undecided = (evidence.incomplete.clone())
         .or_else(|| evidence.invalid.clone())
+        .or_else(|| {
+            assumptions(recording).into_iter().find(|it| it.topic == Topic::Untested).map(|it| it.text)
+        })
         .or_else(|| checks.is_empty().then(|| "the case has no checks".to_owned()));
     let any = |verdict| checks.iter().any(|check| check.verdict == verdict);
     let verdict = match () {

@@ -35,6 +35,20 @@ pub enum What {
     },
 }
 
+impl What {
+    /// The same for every version of a kind, and for every entry of an object.
+    pub fn subject(&self) -> Self {
+        match self {
+            Self::Object { key, .. } => Self::Object { key: key.clone(), entry: None },
+            Self::Crd { api_version, kind, .. } => {
+                let group = api_version.split('/').next().unwrap_or_default().to_owned();
+                Self::Crd { api_version: group, kind: kind.clone(), namespaced: false }
+            }
+            other => other.clone(),
+        }
+    }
+}
+
 impl Missing {
     pub fn is_storage_class(&self) -> bool {
         matches!(self.what, What::StorageClass(_))

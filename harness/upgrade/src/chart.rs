@@ -71,7 +71,11 @@ pub fn certain_kinds(files: &Files) -> Vec<What> {
             }
             (api_version, kind) = (value("apiVersion:").or(api_version), value("kind:").or(kind));
             if let (Some(api_version), Some(kind)) = (api_version.clone(), kind.clone()) {
-                kinds.push(What::Crd { api_version, namespaced: !kind.starts_with("Cluster"), kind });
+                kinds.push(What::Crd {
+                    api_version,
+                    namespaced: !crate::kinds::is_cluster_scoped(&kind),
+                    kind,
+                });
             }
             for action in line.split("{{").skip(1) {
                 match action.trim_start_matches(['-', ' ']).split(|c: char| !c.is_alphabetic()).next() {

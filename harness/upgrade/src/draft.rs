@@ -1,7 +1,7 @@
 //! What a chart or a Flux repository comes to, before it is written as a scenario.
 
 use serde_json::Value;
-use upgauge_model::plan::{Artifact, FluxSetup, Guard, Serve};
+use upgauge_model::plan::{FluxSetup, Guard, Serve};
 
 pub struct Draft {
     /// The old one, then the new one.
@@ -18,8 +18,6 @@ pub struct Ref {
     pub disarm: Guard,
     /// Everything that will be applied, as far as that is known before Helm renders, and not yet scaled.
     pub rendered: Vec<Value>,
-    /// Each release's chart, under the release's name.
-    pub charts: Vec<Artifact>,
 }
 
 impl Draft {

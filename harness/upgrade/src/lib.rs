@@ -7,11 +7,14 @@ mod draft;
 mod error;
 pub mod fingerprint;
 mod flux;
+mod host;
 mod kinds;
 mod loader;
 mod migrate;
 pub mod missing;
 mod objects;
+mod placeholder;
+mod promises;
 mod range;
 mod released;
 mod remotes;
@@ -21,6 +24,7 @@ mod scenario;
 mod single;
 mod sops;
 mod stubs;
+mod template;
 
 use std::path::Path;
 
@@ -30,6 +34,7 @@ use upgauge_model::plan::{Assumption, CasePlan};
 
 use crate::context::Context;
 pub use crate::error::Error;
+pub use crate::host::{Host, Stop};
 pub use crate::released::*;
 use crate::remotes::Remotes;
 use crate::repository::Repository;

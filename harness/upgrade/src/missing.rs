@@ -7,10 +7,19 @@ use upgauge_kube::object::Key;
 pub use upgauge_model::missing::*;
 
 use crate::objects::{self, FLUX_NAMESPACE};
+use crate::placeholder;
 use crate::stubs::VARIABLES;
 
 /// A file for `--stubs` that provides everything but the sources.
 pub fn stub_file(missing: &[Missing]) -> String {
+    format!(
+        "# What your cluster has and your repository does not. These objects are applied before anything else.\n\
+         # Replace each `stub` whose value matters. The Secret `{VARIABLES}` holds variables for postBuild.\n{}",
+        objects::stream(&stubs(missing))
+    )
+}
+
+pub(crate) fn stubs(missing: &[Missing]) -> Vec<Value> {
     let mut stubs: BTreeMap<Key, Value> = BTreeMap::new();
     let mut versions: BTreeMap<(&str, &str), (BTreeSet<&str>, bool)> = BTreeMap::new();
     let variables = Key {
@@ -29,11 +38,18 @@ pub fn stub_file(missing: &[Missing]) -> String {
     let mut others: Vec<Value> = Vec::new();
     for Missing { what, .. } in missing {
         match what {
-            What::Object { key, entry } => hold(
-                key,
-                entry.as_ref().map(|(name, document)| (name.as_str(), if *document { "{}" } else { "stub" })),
-            ),
-            What::Variable(name) => hold(&variables, Some((name, "stub"))),
+            What::Object { key, .. } if key.kind == "Namespace" => others.push(objects::namespace(&key.name)),
+            What::Object { key, .. } if key.kind == "ServiceAccount" => others.push(administrator(key)),
+            What::Object { key, entry } => {
+                let value = |name, is_document| {
+                    if is_document { placeholder::DOCUMENT } else { placeholder::value(name) }
+                };
+                hold(
+                    key,
+                    entry.as_ref().map(|(name, is_document)| (name.as_str(), value(name, *is_document))),
+                );
+            }
+            What::Variable(name) => hold(&variables, Some((name, placeholder::value(name)))),
             What::Crd { api_version, kind, namespaced } => {
                 let (group, version) = api_version.split_once('/').unwrap_or_default();
                 versions.entry((group, kind)).or_insert((BTreeSet::new(), *namespaced)).0.insert(version);
@@ -51,9 +67,17 @@ pub fn stub_file(missing: &[Missing]) -> String {
     others.extend(versions.into_iter().map(|((group, kind), (versions, namespaced))| {
         objects::open_crd(group, kind, &Vec::from_iter(versions), namespaced)
     }));
-    format!(
-        "# What your cluster has and your repository does not. These objects are applied before anything else.\n\
-         # Replace each `stub` whose value matters. The Secret `{VARIABLES}` holds variables for postBuild.\n{}",
-        objects::stream(&stubs.into_values().chain(others).collect::<Vec<_>>())
-    )
+    stubs.into_values().chain(others).collect()
+}
+
+/// Flux only impersonates the account, so rights are all that it needs. The account is left for a chart to make.
+fn administrator(account: &Key) -> Value {
+    let group = "rbac.authorization.k8s.io";
+    json!({
+        "apiVersion": format!("{group}/v1"),
+        "kind": "ClusterRoleBinding",
+        "metadata": {"name": format!("upgauge-stub:{}:{}", account.namespace, account.name)},
+        "roleRef": {"apiGroup": group, "kind": "ClusterRole", "name": "cluster-admin"},
+        "subjects": [{"kind": "ServiceAccount", "namespace": account.namespace, "name": account.name}],
+    })
 }

@@ -7,6 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 pub use upgauge_kube::address::referred;
 pub use upgauge_kube::crd::defines;
+use upgauge_kube::object::Key;
 use upgauge_model::plan::Content;
 
 pub const FLUX_NAMESPACE: &str = "flux-system";
@@ -23,6 +24,24 @@ pub fn entries(object: &Value) -> BTreeMap<String, String> {
     };
     let data = of("data").map(|(name, value)| (name.clone(), decoded(value)));
     data.chain(of("stringData").map(|(name, value)| (name.clone(), plain(value)))).collect()
+}
+
+pub fn find<'a>(objects: &'a [Value], key: &Key) -> Option<&'a Value> {
+    objects.iter().find(|it| it["metadata"]["name"] == key.name.as_str() && Key::of(it) == *key)
+}
+
+/// Every string below a value, except the keys of maps.
+pub fn strings(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(strings).collect(),
+        Value::Object(fields) => fields.values().flat_map(strings).collect(),
+        _ => Vec::new(),
+    }
+}
+
+pub fn could_be_name(text: &str) -> bool {
+    (1..=253).contains(&text.len()) && !text.contains([' ', '\n', '/'])
 }
 
 pub fn namespace(name: &str) -> Value {

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use serde_json::Value;
 use upgauge_model::Seconds;
 
+use crate::host::Host;
+
 #[derive(Clone, Debug)]
 pub struct Request {
     pub repo: PathBuf,
@@ -65,4 +67,7 @@ pub struct Options {
     pub auto_stubs: bool,
     /// Only what differs between the refs is run, with what it needs and what refers to it.
     pub changed: bool,
+    /// The Flux release that the user chose, which wins over the repository's own.
+    pub flux: Option<String>,
+    pub host: Host,
 }

@@ -14,7 +14,7 @@ use crate::error::Error;
 use crate::kinds::Providers;
 use crate::loader::Loader;
 use crate::repository::{Snapshot, Tree};
-use crate::{objects, stubs};
+use crate::{objects, stubs, template};
 
 /// The release's name, which is the same whatever the chart is called on either side.
 const RELEASE: &str = "app";
@@ -72,10 +72,11 @@ fn load(
         files.ok_or_else(|| Error::Input(format!("--chart: {} has no {dir}/Chart.yaml", snapshot.name)))?;
     let mut missing = loader.missing;
     let lacking = |context: &Context, wanted| {
-        Providers { objects: context.stubs.objects.iter().collect(), charts: vec![&files] }
-            .missing(wanted, "the chart")
+        Providers::new(&context.stubs.objects, vec![&files]).missing(wanted, "the chart")
     };
-    for kind in lacking(context, chart::certain_kinds(&files)) {
+    let rendered =
+        if context.options.auto_stubs { template::needs(context, &files, RELEASE, values)? } else { None };
+    for kind in rendered.unwrap_or_else(|| lacking(context, chart::certain_kinds(&files))) {
         if !(is_old && borrow_crd(context, snapshot, &tree, &kind.what)?) {
             missing.push(kind);
         }

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
+use upgauge_model::disarm::ENCRYPTED_ANNOTATION;
 use upgauge_model::plan::{Content, Files};
 
 use crate::objects;
+use crate::placeholder::{self, PLAIN};
 use crate::stubs::Stubs;
 
 const MARK: &str = "ENC[AES256_GCM,";
-const PLACEHOLDER: &str = "stub";
 
 /// Returns the paths of the files that were encrypted.
 pub fn replace(files: &mut Files, stubs: &Stubs) -> Vec<String> {
@@ -26,7 +27,7 @@ pub fn replace(files: &mut Files, stubs: &Stubs) -> Vec<String> {
             if path.ends_with(".json") { documents[0].to_string() } else { objects::stream(&documents) }
         } else if text.contains("sops_mac=") {
             let line = |line: &str| match line.split_once(MARK) {
-                Some((name, _)) => format!("{name}{PLACEHOLDER}\n"),
+                Some((name, _)) => format!("{name}{}\n", placeholder::value(name.trim_end_matches('='))),
                 None => format!("{line}\n"),
             };
             text.lines().filter(|line| !line.starts_with("sops_")).map(line).collect()
@@ -56,12 +57,15 @@ fn open(document: &mut Value, stubs: &Stubs) {
         for (name, value) in
             entries.filter(|(_, value)| value.as_str().is_some_and(|it| it.starts_with(MARK)))
         {
-            let is_document = [".yaml", ".yml", "json"].iter().any(|ending| name.ends_with(ending));
-            let plain = given.get(name).map_or(if is_document { "{}" } else { PLACEHOLDER }, String::as_str);
+            let plain = given.get(name).map_or(placeholder::value(name), String::as_str);
             *value = if field == "data" { BASE64_STANDARD.encode(plain) } else { plain.to_owned() }.into();
         }
     }
     leaves(document);
+    let can_mark = |it: &Value| it["kind"].is_string() && it["metadata"].is_object();
+    if can_mark(document) && matches!(document["metadata"]["annotations"], Value::Null | Value::Object(_)) {
+        document["metadata"]["annotations"][ENCRYPTED_ANNOTATION] = "true".into();
+    }
 }
 
 fn leaves(value: &mut Value) {
@@ -70,7 +74,7 @@ fn leaves(value: &mut Value) {
             *value = match text.rsplit("type:").next() {
                 Some("int]" | "float]") => 1.into(),
                 Some("bool]") => false.into(),
-                _ => PLACEHOLDER.into(),
+                _ => PLAIN.into(),
             }
         }
         Value::Array(items) => items.iter_mut().for_each(leaves),

@@ -3,6 +3,7 @@
 //! This runs at admission, so it holds for whatever kustomize or Helm renders. An object comes by again on
 //! every update, so each change leaves its own result alone.
 
+mod patches;
 pub mod policy;
 mod scale;
 
@@ -11,14 +12,15 @@ use upgauge_kube::address;
 use upgauge_kube::flux::{HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP};
 use upgauge_kube::object::{Key, group, items, text};
 
+pub use self::patches::ENCRYPTED_ANNOTATION;
 pub use self::scale::scale;
 use crate::plan::{Assumption, Guard, Topic};
 
 /// On a source for which there is no copy: the URL that it had.
 pub const MISSING_ANNOTATION: &str = "upgauge.invalid/missing-source";
 
-/// The name inside each patch that leaves an object out, by which those of an earlier ref are known.
-const LEFT_OUT: &str = "left-out-by-upgauge";
+/// On what upgauge makes for one ref in an operator's place. It is deleted when a ref is served that lacks it.
+pub const STAND_IN_LABEL: &str = "upgauge.invalid/stand-in";
 
 /// What a source needs only for its real server.
 const CREDENTIALS: [&str; 8] = [
@@ -38,6 +40,9 @@ pub fn admit(guard: &Guard, object: &mut Value, before: &Value) -> Vec<Assumptio
     let mut done = scale(guard.time_scale, object, before);
     let disarmed = disarm(guard, object, &key);
     done.extend(disarmed.map(|what| Assumption { topic: Topic::Disarmed, text: format!("{key}: {what}") }));
+    if matches!(key.group.as_str(), HELM_GROUP | KUSTOMIZE_GROUP) {
+        stop_waiting(guard, object, &key);
+    }
     if key.kind == "Kustomization" {
         fit_kustomization(guard, object, &key);
     }
@@ -124,9 +129,9 @@ fn redirect(guard: &Guard, source: &mut Value) -> Option<&'static str> {
 fn fit_kustomization(guard: &Guard, object: &mut Value, key: &Key) {
     let name = format!("{}/{}", key.namespace, key.name);
     let written = items(object, "/spec/patches");
-    let own = written.iter().filter(|patch| !text(patch, "/patch").contains(LEFT_OUT)).cloned();
-    let patches: Vec<Value> =
-        own.chain(guard.left_out.get(&name).into_iter().flatten().map(deletion)).collect();
+    let mut patches: Vec<Value> = written.iter().filter(|patch| !patches::is_ours(patch)).cloned().collect();
+    patches.extend(guard.left_out.get(&name).into_iter().flat_map(|keys| patches::deletions(keys)));
+    patches.extend(guard.undecrypted.contains(&name).then(patches::encryption));
     if patches != written {
         object["spec"]["patches"] = patches.into();
     }
@@ -142,16 +147,20 @@ fn fit_kustomization(guard: &Guard, object: &mut Value, key: &Key) {
     }
 }
 
-fn deletion(key: &Key) -> Value {
-    let patch =
-        json!({"$patch": "delete", "apiVersion": "v1", "kind": key.kind, "metadata": {"name": LEFT_OUT}});
-    let mut target = json!({"kind": key.kind, "name": key.name});
-    for (field, value) in [("group", &key.group), ("namespace", &key.namespace)] {
-        if !value.is_empty() {
-            target[field] = value.as_str().into();
+fn stop_waiting(guard: &Guard, object: &mut Value, key: &Key) {
+    let is_absent = |reference: &Value| {
+        let kind = reference["kind"].as_str().unwrap_or(&key.kind);
+        let namespace = reference["namespace"].as_str().unwrap_or(&key.namespace);
+        guard
+            .absent
+            .iter()
+            .any(|it| it.kind == kind && it.namespace == namespace && reference["name"] == it.name)
+    };
+    for list in ["/spec/dependsOn", "/spec/healthChecks"] {
+        if let Some(references) = object.pointer_mut(list).and_then(Value::as_array_mut) {
+            references.retain(|it| !is_absent(it));
         }
     }
-    json!({"patch": patch.to_string(), "target": target})
 }
 
 /// Whether Flux would apply this object to another cluster.

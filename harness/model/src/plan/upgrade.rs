@@ -31,6 +31,8 @@ pub enum Topic {
     Assumed,
     Disarmed,
     Scaled,
+    /// A part of the change that could not be tested, so that the run cannot pass.
+    Untested,
 }
 
 impl fmt::Display for Topic {
@@ -39,6 +41,7 @@ impl fmt::Display for Topic {
             Self::Assumed => "Assumed",
             Self::Disarmed => "Disarmed",
             Self::Scaled => "Scaled",
+            Self::Untested => "Untested",
         })
     }
 }
@@ -54,6 +57,12 @@ pub struct Guard {
     pub redirects: Vec<Redirect>,
     /// What a Kustomization, named as `namespace/name`, renders and must not apply.
     pub left_out: BTreeMap<String, Vec<Key>>,
+    /// What cannot be installed here, and so is taken out of every `dependsOn` and `healthChecks`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub absent: Vec<Key>,
+    /// The Kustomizations that have no `decryption`, to which SOPS files must still look encrypted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub undecrypted: Vec<String>,
     /// Values for a Kustomization's `postBuild`.
     pub variables: BTreeMap<String, BTreeMap<String, String>>,
     /// The ExternalArtifacts, as `namespace/name`, that upgauge makes for an ArtifactGenerator.

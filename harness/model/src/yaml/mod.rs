@@ -8,6 +8,8 @@ mod parser;
 
 use std::path::Path;
 
+use base64::Engine;
+use base64::engine::{GeneralPurpose, general_purpose};
 use serde_json::Value;
 
 pub(crate) use self::encoding::decode;
@@ -61,6 +63,12 @@ fn read<T>(
     log.conclude(documents.and_then(Read::from_iter)).map_err(Problems::without_excerpts)
 }
 
+/// As Go reads it, which does not mind the bits after the last byte.
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &base64::alphabet::STANDARD,
+    general_purpose::PAD.with_decode_allow_trailing_bits(true),
+);
+
 fn map(log: &Log, node: &Node) -> Read<Value> {
     let value = node.to_helm_json()?;
     if value.is_object() { Ok(value) } else { Err(log.refuse(&node.place, "the document is not a map", "")) }
@@ -85,7 +93,13 @@ fn object(log: &Log, node: &Node) -> Read<Vec<Value>> {
     let holds_text = |_: &&str| matches!(text("/kind"), "Secret" | "ConfigMap");
     for field in ["data", "stringData", "binaryData"].into_iter().filter(holds_text) {
         for (key, entry) in node.get(field).map(Node::entries).unwrap_or_default() {
-            value[field][key.key()] = entry.spelling()?.into();
+            let text = entry.spelling()?;
+            let is_encoded = field == "binaryData" || field == "data" && value["kind"] == "Secret";
+            if is_encoded && BASE64.decode(text.replace(['\r', '\n'], "")).is_err() {
+                let hint = if field == "data" { "write plain text under `stringData`" } else { "" };
+                return Err(log.refuse(&entry.place, format!("`{field}.{}` is not base64", key.key()), hint));
+            }
+            value[field][key.key()] = text.into();
         }
     }
     Ok(vec![value])

@@ -34,6 +34,8 @@ static WEBHOOKS: Resource = Resource::global(
 pub struct Rules {
     pub current: watch::Sender<Option<Guard>>,
     pub next: Option<Guard>,
+    /// What the last `serve` made in an operator's place.
+    pub stand_ins: Vec<serde_json::Value>,
 }
 
 /// Records each assumption once, though its object is admitted many times.

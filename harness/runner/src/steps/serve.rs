@@ -1,12 +1,15 @@
 //! The `serve` step: puts one ref before Flux, under that ref's own disarming rules.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 use upgauge_api::Resource;
 use upgauge_api::resource::{EXTERNAL_ARTIFACT, HELM_RELEASE};
 use upgauge_kube::address;
 use upgauge_kube::flux::{FORCE_AT, KUSTOMIZE_GROUP, REQUESTED_AT};
-use upgauge_kube::object::{Key, text};
+use upgauge_kube::object::{Key, label, text};
 use upgauge_kube::selector::Selector;
+use upgauge_model::disarm::STAND_IN_LABEL;
 use upgauge_model::plan::{Guard, Serve};
 use upgauge_model::recording::Event;
 
@@ -20,6 +23,7 @@ impl CaseRun<'_> {
     pub(super) async fn serve(&mut self, serve: &Serve) -> Result<(), Error> {
         serve.assumptions.iter().cloned().for_each(&*self.assume);
         let suspended = self.change_rules().await?;
+        self.replace_stand_ins(&serve.objects).await?;
         for (path, content) in &serve.files {
             self.served.put(path, &content.0)?;
         }
@@ -47,6 +51,23 @@ impl CaseRun<'_> {
         let mut releases = if unnoticed.is_empty() { Vec::new() } else { client.list(&HELM_RELEASE).await? };
         releases.retain(|it| unnoticed.contains(&address::referred(it, &it["spec"]["chartRef"])));
         self.request_reconcile(releases.iter(), &reconcile_request(&[REQUESTED_AT, FORCE_AT])).await
+    }
+
+    /// This comes before the commit, so that nothing of the new ref reads a Secret of the old one.
+    async fn replace_stand_ins(&mut self, objects: &[Value]) -> Result<(), Error> {
+        let now: Vec<Value> =
+            objects.iter().filter(|it| label(it, STAND_IN_LABEL).is_some()).cloned().collect();
+        let staying: BTreeSet<Key> = now.iter().map(Key::of).collect();
+        let namespaces = objects.iter().filter(|it| it["kind"] == "Namespace" && !now.is_empty());
+        let secrets: Vec<Value> =
+            namespaces.chain(now.iter().filter(|it| it["kind"] == "Secret")).cloned().collect();
+        let before = std::mem::replace(&mut self.rules.stand_ins, now);
+        let mut discovered: Vec<Resource> = Vec::new();
+        for gone in before.iter().filter(|it| !staying.contains(&Key::of(it))) {
+            let resource = self.resource_of(gone, &mut discovered).await?;
+            self.cluster.client().delete(&resource, gone, None).await?;
+        }
+        self.apply(&secrets).await.map(drop)
     }
 
     async fn fetch_repositories(&self, wait: bool) -> Result<(), Error> {
@@ -86,6 +107,7 @@ fn suspension(old: &Guard, new: &Guard, kustomization: &Key) -> Option<Value> {
         patch["spec"]["postBuild"]["substitute"][variable] = Value::Null;
     }
     let same = old.left_out.get(&name) == new.left_out.get(&name)
+        && old.undecrypted.contains(&name) == new.undecrypted.contains(&name)
         && old.variables.get(&name) == new.variables.get(&name);
     (!same).then_some(patch)
 }

@@ -158,7 +158,11 @@ impl CaseRun<'_> {
     }
 
     /// A kind that the cluster does not serve yet is waited for, since a CRD takes a moment to be established.
-    async fn resource_of(&self, object: &Value, discovered: &mut Vec<Resource>) -> Result<Resource, Error> {
+    pub(super) async fn resource_of(
+        &self,
+        object: &Value,
+        discovered: &mut Vec<Resource>,
+    ) -> Result<Resource, Error> {
         let find = |resources: &[Resource]| {
             resources.iter().find(|it| it.group() == group(object) && object["kind"] == *it.kind).cloned()
         };

@@ -5,8 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 use upgauge_kube::object::{Key, items, text};
 use upgauge_model::archive;
-use upgauge_model::disarm;
-use upgauge_model::plan::{Artifact, Content, Files};
+use upgauge_model::plan::{Content, Files};
 use upgauge_model::yaml;
 
 use super::sources::{SourceContent, Sources};
@@ -19,41 +18,21 @@ use crate::objects;
 use crate::repository::{below, join};
 
 impl KustomizationTree {
-    /// Each release's chart. Dependencies are put into the source too, so that Flux has none to fetch.
-    pub fn charts(&mut self, context: &mut Context) -> Result<Vec<Artifact>, Error> {
-        // Only what is left after `--only` counts as used.
-        let generated = self.objects().filter(|it| it["kind"] == "ArtifactGenerator");
-        let inputs = generated
-            .flat_map(|it| items(it, "/spec/sources").iter().map(|input| objects::referred(it, input)));
-        let own = self.kustomizations.iter().map(|kustomization| {
-            objects::referred(&kustomization.manifest, &kustomization.manifest["spec"]["sourceRef"])
-        });
-        self.sources.used = own.chain(inputs).collect();
-        let is_release = |it: &&Value| {
-            it["kind"] == "HelmRelease"
-                && it["spec"]["suspend"] != true
-                && !disarm::targets_another_cluster(it)
+    /// A release's chart. Dependencies are put into the source too, so that Flux has none to fetch.
+    pub fn chart(&mut self, context: &mut Context, release: &Value) -> Result<Option<Files>, Error> {
+        let direct = objects::referred(release, &release["spec"]["chartRef"]);
+        let (key, template) = match self.find(context, &direct).filter(|_| direct.kind == "HelmChart") {
+            Some(chart) => (objects::referred(chart, &chart["spec"]["sourceRef"]), chart["spec"].clone()),
+            None if direct.name.is_empty() => {
+                let template = release["spec"]["chart"]["spec"].clone();
+                (objects::referred(release, &template["sourceRef"]), template)
+            }
+            None => (direct, Value::Null),
         };
-        let mut charts: Vec<Artifact> = Vec::new();
-        for release in self.objects().filter(is_release).cloned().collect::<Vec<_>>() {
-            let direct = objects::referred(&release, &release["spec"]["chartRef"]);
-            let (key, template) = match self.find(context, &direct).filter(|_| direct.kind == "HelmChart") {
-                Some(chart) => (objects::referred(chart, &chart["spec"]["sourceRef"]), chart["spec"].clone()),
-                None if direct.name.is_empty() => {
-                    let template = release["spec"]["chart"]["spec"].clone();
-                    (objects::referred(&release, &template["sourceRef"]), template)
-                }
-                None => (direct, Value::Null),
-            };
-            let files = if key.kind == "HelmRepository" {
-                self.indexed(context, &key, &template)
-            } else {
-                self.in_folder(context, &key, &template)
-            };
-            let Key { namespace, name, .. } = Key::of(&release);
-            charts.extend(files?.map(|files| Artifact { namespace, name, files }));
+        match key.kind.as_str() {
+            "HelmRepository" => self.indexed(context, &key, &template),
+            _ => self.in_folder(context, &key, &template),
         }
-        Ok(charts)
     }
 
     fn indexed(&mut self, context: &Context, key: &Key, template: &Value) -> Result<Option<Files>, Error> {

@@ -2,16 +2,15 @@
 
 use serde_json::{Value, json};
 use upgauge_kube::address;
-use upgauge_kube::object::{Key, items, text};
+use upgauge_kube::object::{Key, text};
 use upgauge_model::missing::{Missing, What};
-use upgauge_model::plan::{Files, GIT_URL};
+use upgauge_model::plan::GIT_URL;
 
-use super::generator;
 use super::sources::{OWN, SourceContent, servable};
 use super::tree::KustomizationTree;
 use crate::context::Context;
 use crate::error::Error;
-use crate::objects::{self, FLUX_NAMESPACE};
+use crate::objects::FLUX_NAMESPACE;
 use crate::remotes;
 
 impl KustomizationTree {
@@ -98,33 +97,5 @@ impl KustomizationTree {
         self.sources
             .missing
             .push((Key::of(source), Missing { what, needed_by: Key::of(source).to_string() }));
-    }
-
-    fn generate(&mut self, context: &mut Context, key: &Key) -> Result<Option<Files>, Error> {
-        let generators = self.objects().filter(|it| {
-            it["kind"] == "ArtifactGenerator" && it["metadata"]["namespace"] == key.namespace.as_str()
-        });
-        let made =
-            generators.flat_map(|it| items(it, "/spec/artifacts").iter().map(move |artifact| (it, artifact)));
-        let made: Vec<(&Value, &Value)> = made.collect();
-        let found = made
-            .into_iter()
-            .find(|(_, artifact)| key.kind == "ExternalArtifact" && artifact["name"] == key.name.as_str());
-        let Some((generator, artifact)) =
-            found.map(|(generator, artifact)| (generator.clone(), artifact.clone()))
-        else {
-            return Ok(None);
-        };
-        let inputs = items(&generator, "/spec/sources");
-        for input in inputs {
-            self.resolve(context, &objects::referred(&generator, input))?;
-        }
-        context.assume(format!(
-            "upgauge makes the artifacts of {}, in source-watcher's place",
-            Key::of(&generator)
-        ));
-        generator::artifact(&artifact, |alias| {
-            self.sources.files(&objects::referred(&generator, inputs.iter().find(|it| it["alias"] == alias)?))
-        })
     }
 }

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use upgauge_kube::address;
-use upgauge_kube::object::Key;
 use upgauge_model::archive;
 use upgauge_model::plan::{Artifact, Commit, Content, Files, GIT_URL, Guard, ORIGIN_URL, Redirect, Serve};
 
@@ -33,7 +32,7 @@ impl Hosting {
         let mut serve = Serve { objects: tree.supplied.clone(), ..Serve::default() };
         serve.commits.push(whole(OWN.to_owned(), tree.sources.own.clone()));
         for (key, content) in tree.sources.content.iter().filter(|(key, _)| tree.sources.is_used(key)) {
-            let source = tree.objects().find(|it| Key::of(it) == *key).unwrap_or(&Value::Null);
+            let source = tree.get(key).unwrap_or(&Value::Null);
             let from = address::of(source);
             let name = archive::digest(from.as_bytes())[..16].to_owned();
             let main = Some(json!({"branch": "main"}));

@@ -4,26 +4,39 @@
 //! needs, how its Flux is set up and whether anything differs between the refs.
 
 mod build;
+mod change;
 mod charts;
 mod fetch;
 mod generator;
+mod graph;
 mod hosting;
+mod instance;
+mod leave_out;
+mod names;
 mod needs;
+mod own;
+mod provide;
+mod reads;
+mod releases;
 mod render;
+mod resource_set;
+mod selection;
 mod setup;
 mod sources;
 mod substitute;
 mod tree;
+mod version;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde_json::Value;
 use upgauge_kube::object::Key;
-use upgauge_model::disarm;
-use upgauge_model::plan::{Artifact, Assumption, Files, Guard, Topic};
+use upgauge_model::plan::Files;
 
 use self::hosting::Hosting;
+use self::render::Builder;
+use self::selection::Selection;
 use self::tree::KustomizationTree;
 use crate::chart;
 use crate::context::Context;
@@ -39,7 +52,8 @@ pub fn draft(
     flux: &Path,
 ) -> Result<Draft, Error> {
     let dir = context.repository.locate(dir)?;
-    let mut old = KustomizationTree::run(context, snapshots[0], &dir, flux)?;
+    let mut builder = Builder::new(flux, &context.options.host);
+    let old = KustomizationTree::run(context, &mut builder, snapshots[0], &dir)?;
     if let Some(error) = &old.kustomizations[0].error {
         return Err(Error::Input(format!("--path {dir} does not build at {}: {error}", snapshots[0].name)));
     }
@@ -47,37 +61,47 @@ pub fn draft(
     for (removed, served) in context.migration.used.clone() {
         context.assume(format!("{removed}, which Flux no longer serves, is read as {served}"));
     }
-    let mut new = KustomizationTree::run(context, snapshots[1], &dir, flux)?;
-    let (mut flux, own) = setup::read(context, &old);
-    if setup::own_flags(&new) != own {
-        context.assume("the new ref changes Flux's own flags or version, which is not tested".to_owned());
-    }
-    if let Some(name) = only.iter().find(|name| !old.has(name) && !new.has(name)) {
+    let mut trees = [old, KustomizationTree::run(context, &mut builder, snapshots[1], &dir)?];
+    let exists =
+        |name: &&String| trees.iter().flat_map(|tree| &tree.kustomizations).any(|it| it.is_called(name));
+    if let Some(name) = only.iter().find(|name| !exists(name)) {
         return Err(Error::Input(format!("--only {name}: there is no such Kustomization below {dir}")));
     }
-    let mut hosting = Hosting::default();
+    let selection = selection::choose(context, &mut trees, only)?;
+    trees.iter_mut().try_for_each(|tree| refuse_faults(tree, &selection))?;
+    let (mut flux, crds) = setup::read(context, &mut builder, &trees)?;
     let mut refs = [Ref::default(), Ref::default()];
-    let mut missing = [Vec::new(), Vec::new()];
-    for (index, (tree, side)) in [&mut old, &mut new].into_iter().zip(&mut refs).enumerate() {
-        tree.narrow(only);
-        side.charts = tree.charts(context).map_err(|error| error.at(&tree.version))?;
-        missing[index] = needs::missing(context, tree, &side.charts);
-        leave_out(context, tree, &mut side.disarm);
+    provide::all(context, &trees, &selection, &mut refs)?;
+
+    let mut hosting = Hosting::default();
+    for (tree, side) in trees.iter_mut().zip(&mut refs) {
+        leave_out::apply(context, tree, &selection, &mut side.disarm);
+        let provided = std::mem::take(&mut side.serve.objects);
         side.serve = hosting.serve(tree, &mut side.disarm)?;
-        side.serve.version = snapshots[index].name.clone();
+        side.serve.objects.splice(..0, provided);
+        side.serve.version = tree.version.clone();
         side.rendered = tree.objects().cloned().collect();
     }
-    context.require(missing)?;
     hosting.finish(&mut refs)?;
+    // Flux may admit an object of one ref under the other's rules.
+    let absent: BTreeSet<Key> = refs.iter().flat_map(|side| side.disarm.absent.clone()).collect();
+    refs.iter_mut().for_each(|side| side.disarm.absent = absent.iter().cloned().collect());
     refs[0].serve.changed = true;
-    refs[1].serve.changed = charts_differ(context, &refs[0], &refs[1]) || applied(&old) != applied(&new);
+    refs[1].serve.changed = charts_differ(context, &trees) || applied(&trees[0]) != applied(&trees[1]);
     if refs.iter().any(|side| !side.disarm.generated.is_empty()) {
         flux.args
             .entry("kustomize-controller".into())
             .or_default()
             .push("--feature-gates=ExternalArtifact=true".into());
     }
-    Ok(Draft { refs, flux, prerequisites: context.stubs.in_order() })
+    Ok(Draft { refs, flux, prerequisites: [crds, context.stubs.in_order()].concat() })
+}
+
+/// A source or a chart that cannot be read stops planning only if the run needs it.
+fn refuse_faults(tree: &mut KustomizationTree, selection: &Selection) -> Result<(), Error> {
+    let units = tree.kustomizations.iter().map(|it| &it.manifest).chain(tree.active_releases());
+    let culprit = units.filter(|it| selection.keeps(&Key::of(it))).find_map(|it| tree.fault(it));
+    culprit.and_then(|key| tree.faults.remove(&key)).map_or(Ok(()), |error| Err(error.at(&tree.version)))
 }
 
 /// By Kustomization, what it applies if it builds. An object that moves from one to another is a change.
@@ -90,67 +114,21 @@ fn applied(tree: &KustomizationTree) -> BTreeMap<String, Option<BTreeMap<Key, &V
     kustomizations.collect()
 }
 
-/// Takes out of each Kustomization what must not be applied, here and in the cluster.
-fn leave_out(context: &mut Context, tree: &mut KustomizationTree, guard: &mut Guard) {
-    let unused = tree.unused_sources();
-    let (supplied, skipped) = (tree.supplied.iter().map(Key::of).collect::<Vec<_>>(), tree.skipped.clone());
-    for kustomization in &mut tree.kustomizations {
-        let name = kustomization.name();
-        if !kustomization.given.is_empty() {
-            guard.variables.entry(name.clone()).or_default().extend(kustomization.given.clone());
-        }
-        if kustomization.error.is_some() {
-            context.assume(format!("Kustomization/{name} does not build at {}", tree.version));
-        }
-        kustomization.objects.retain(|object| {
-            let key = Key::of(object);
-            let (topic, text) = if setup::is_flux(object) {
-                (
-                    Topic::Disarmed,
-                    format!("Kustomization/{name}: Flux's own manifests are left out; upgauge installs Flux"),
-                )
-            } else if supplied.contains(&key) {
-                (Topic::Assumed, format!("{key} is upgauge's, in place of the repository's"))
-            } else if disarm::targets_another_cluster(object) {
-                (Topic::Disarmed, format!("{key}: left out, since its kubeConfig names another cluster"))
-            } else if skipped.contains(&key) {
-                (Topic::Assumed, format!("{key} is left out by --only"))
-            } else if unused.contains(&key) {
-                (Topic::Assumed, format!("{key} is left out, since nothing uses it"))
-            } else {
-                return true;
-            };
-            context.notes.push(Assumption { topic, text });
-            let left_out = guard.left_out.entry(name.clone()).or_default();
-            if !left_out.contains(&key) {
-                left_out.push(key);
-            }
-            false
-        });
-    }
-}
-
 /// By default Flux does not notice a chart in git whose version stays the same.
-fn charts_differ(context: &mut Context, old: &Ref, new: &Ref) -> bool {
-    let mut changed = old.charts.len() != new.charts.len();
-    let same = |a: &Artifact, b: &Artifact| (&a.namespace, &a.name) == (&b.namespace, &b.name);
-    for after in &new.charts {
-        let Some(before) = old.charts.iter().find(|before| same(before, after)) else { continue };
-        if chart::substance(&before.files) == chart::substance(&after.files) {
+fn charts_differ(context: &mut Context, [old, new]: &[KustomizationTree; 2]) -> bool {
+    let mut changed = false;
+    for release in new.active_releases() {
+        let key = Key::of(release);
+        let [before, after] = [old, new].map(|tree| tree.releases.get(&key).and_then(|it| it.chart.as_ref()));
+        if before == after || before.map(chart::substance) == after.map(chart::substance) {
             continue;
         }
-        let is_release = |it: &&Value| {
-            let key = Key::of(it);
-            key.kind == "HelmRelease" && key.namespace == after.namespace && key.name == after.name
-        };
-        let template = new.rendered.iter().find(is_release).and_then(|it| it.pointer("/spec/chart/spec"));
         let version = |files: &Files| chart::field(files, "version");
-        if template.is_some_and(|it| it["reconcileStrategy"] != "Revision")
-            && version(&before.files) == version(&after.files)
+        if release.pointer("/spec/chart/spec").is_some_and(|it| it["reconcileStrategy"] != "Revision")
+            && before.map(version) == after.map(version)
         {
             context.assume(format!(
-                "the chart of HelmRelease/{}/{} changed and its version did not, so Flux will not upgrade it",
-                after.namespace, after.name
+                "the chart of {key} changed and its version did not, so Flux will not upgrade it"
             ));
         } else {
             changed = true;

@@ -1,89 +1,156 @@
 //! Everything that one ref needs and that neither it nor the stubs provide.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
+use upgauge_kube::flux::value_sources;
 use upgauge_kube::object::{Key, items, text};
 use upgauge_model::disarm;
 use upgauge_model::missing::{Missing, What};
-use upgauge_model::plan::Artifact;
 
+use super::graph::holdings;
+use super::own;
+use super::releases::target_namespace;
 use super::render::BuildError;
-use super::setup;
-use super::tree::KustomizationTree;
+use super::selection::Selection;
+use super::tree::{Kustomization, KustomizationTree, is_kustomization, is_release};
 use crate::chart;
 use crate::context::Context;
 use crate::kinds::{self, Providers};
+use crate::objects::{self, FLUX_NAMESPACE};
+use crate::promises::Promise;
 
-pub fn missing(context: &mut Context, tree: &KustomizationTree, charts: &[Artifact]) -> Vec<Missing> {
-    let providers = Providers {
-        objects: tree.objects().chain(&context.stubs.objects).collect(),
-        charts: charts.iter().map(|chart| &chart.files).collect(),
-    };
-    let used = tree.sources.missing.iter().filter(|(key, _)| tree.sources.is_used(key));
-    let mut missing: Vec<Missing> = used.map(|(_, missing)| missing.clone()).collect();
-    for kustomization in &tree.kustomizations {
-        let variables = kustomization.unset.iter().cloned().map(What::Variable);
+const NAMESPACES: [&str; 5] = ["default", FLUX_NAMESPACE, "kube-node-lease", "kube-public", "kube-system"];
+
+/// What Flux and Helm will apply, each object once.
+pub fn applied<'a>(tree: &'a KustomizationTree, selection: &Selection) -> Vec<(Key, &'a Value)> {
+    let mut seen = BTreeSet::new();
+    let mut all = holdings(tree);
+    all.retain(|(unit, object)| {
+        let idle = object["spec"]["suspend"] == true && object["kind"] != "CronJob"
+            || disarm::targets_another_cluster(object);
+        selection.keeps(unit)
+            && !idle
+            && !own::is_flux(object)
+            && !tree.installs_flux(unit)
+            && seen.insert(Key::of(object))
+    });
+    all
+}
+
+pub fn providers<'a>(
+    context: &'a Context,
+    tree: &'a KustomizationTree,
+    selection: &Selection,
+    applied: &[(Key, &'a Value)],
+) -> Providers<'a> {
+    let unrendered = tree.releases.iter().filter(|(key, it)| selection.keeps(key) && it.objects().is_none());
+    let objects = applied.iter().map(|(_, object)| *object).chain(&context.stubs.objects);
+    let mut providers =
+        Providers::new(objects.clone(), unrendered.filter_map(|(_, it)| it.chart.as_ref()).collect());
+    let promises = objects.clone().filter(|_| context.options.auto_stubs).filter_map(Promise::of);
+    let created = objects
+        .filter(|it| is_release(it) && it["spec"]["install"]["createNamespace"] == true)
+        .map(target_namespace);
+    let stubbed = context.stubs.objects.iter().filter_map(|it| it["metadata"]["namespace"].as_str());
+    providers
+        .keys
+        .extend(promises.map(|it| it.secret).chain(created.chain(stubbed).chain(NAMESPACES).map(namespace)));
+    providers
+}
+
+pub fn namespace(name: &str) -> Key {
+    Key::new("", "Namespace", "", name)
+}
+
+pub fn missing(context: &Context, tree: &KustomizationTree, selection: &Selection) -> Vec<Missing> {
+    let applied = applied(tree, selection);
+    let providers = providers(context, tree, selection, &applied);
+    let (mut missing, mut likely) = (Vec::new(), Vec::new());
+    for kustomization in tree.kustomizations.iter().filter(|it| selection.keeps(&it.key())) {
+        let variables = unset(tree, kustomization).into_iter().map(What::Variable);
         let base = kustomization.error.as_ref().and_then(BuildError::remote_base);
         let base = base
             .map(|url| What::Source { url, detail: "a remote base, which must be in the repository".into() });
-        missing.extend(
-            providers.missing(variables.chain(base).collect(), &Key::of(&kustomization.manifest).to_string()),
-        );
+        missing.extend(providers.missing(variables.chain(base).collect(), &kustomization.key().to_string()));
     }
-    // A source that is not there may bring any kind, so a stub for one could be in its way.
-    let sees_all = !missing.iter().any(Missing::is_source);
-    let applied = |it: &&Value| {
-        let idle = it["spec"]["suspend"] == true || disarm::targets_another_cluster(it) || setup::is_flux(it);
-        !idle && !tree.skipped.contains(&Key::of(it))
-    };
-    let (mut likely, mut mounted) = (Vec::new(), BTreeSet::new());
-    for object in tree.objects().filter(applied) {
+    let grants = grants(&applied, &context.stubs.objects);
+    for (unit, object) in &applied {
         let (key, mut wanted) = (Key::of(object), kinds::needs(object));
-        let is_its = |chart: &&Artifact| {
-            key.kind == "HelmRelease" && (&chart.namespace, &chart.name) == (&key.namespace, &key.name)
-        };
-        if let Some(chart) = charts.iter().find(is_its) {
-            wanted.extend(chart::certain_kinds(&chart.files));
+        let needed_by = if unit.kind == "HelmRelease" { unit } else { &key }.to_string();
+        if key == *unit {
+            missing.extend(tree.missing_sources(object));
+        }
+        let unrendered = tree.releases.get(&key).filter(|it| it.objects().is_none());
+        if let Some(chart) = unrendered.and_then(|it| it.chart.as_ref()) {
+            wanted.extend(chart::certain_kinds(chart));
             likely.extend(
-                providers.missing(
-                    chart::likely_classes(&chart.files, &object["spec"]["values"]),
-                    &key.to_string(),
-                ),
+                providers.missing(chart::likely_classes(chart, &object["spec"]["values"]), &needed_by),
             );
         }
-        wanted.retain(|what| match what {
-            What::Crd { .. } => sees_all,
-            // The cluster shows soon enough whether a chart really makes it.
-            What::Object { key, .. } => {
-                !providers.charts_mention(&[&format!("kind: {}", key.kind), &format!("name: {}", key.name)])
-            }
-            _ => true,
-        });
-        missing.extend(providers.missing(wanted, &key.to_string()));
-        let secret = |name: &str| Key {
-            group: String::new(),
-            kind: "Secret".into(),
-            name: name.into(),
-            ..key.clone()
-        };
-        let secrets = pod_secrets(&object["spec"]["template"]["spec"]).into_iter().map(secret);
-        mounted.extend(secrets.filter(|key| providers.lack(&What::Object { key: key.clone(), entry: None })));
+        // Without the flag these are left for the run to show, since what an operator makes cannot be told here.
+        if context.options.auto_stubs {
+            let places = [key.namespace.as_str(), target_namespace(object)];
+            let places =
+                places.into_iter().take(if is_release(object) { 2 } else { 1 }).filter(|it| !it.is_empty());
+            wanted.extend(places.map(|name| What::Object { key: namespace(name), entry: None }));
+            let is_granted = |account: &Key| {
+                grants.get(account).is_some_and(|units| units.iter().any(|it| *it != Some(unit)))
+            };
+            let account = account(object).filter(|it| !is_granted(it));
+            missing.extend(account.map(|key| Missing {
+                what: What::Object { key, entry: None },
+                needed_by: needed_by.clone(),
+            }));
+        }
+        missing.extend(providers.missing(wanted, &needed_by));
     }
-    if !missing.is_empty() {
+    // A class in the values may go unused, so it is listed only beside something that is certain.
+    if !missing.is_empty() || context.options.auto_stubs {
         missing.extend(likely);
     }
-    mounted
-        .iter()
-        .for_each(|key| context.assume(format!("{key} does not exist, and simulated pods start without it")));
     missing
 }
 
-fn pod_secrets(pod: &Value) -> Vec<&str> {
-    let containers = || items(pod, "/containers").iter().chain(items(pod, "/initContainers"));
-    let variables =
-        containers().flat_map(|it| items(it, "/env")).map(|it| text(it, "/valueFrom/secretKeyRef/name"));
-    let whole = containers().flat_map(|it| items(it, "/envFrom")).map(|it| text(it, "/secretRef/name"));
-    let volumes = items(pod, "/volumes").iter().map(|it| text(it, "/secret/secretName"));
-    variables.chain(whole).chain(volumes).filter(|name| !name.is_empty()).collect()
+/// A chart may render what `substituteFrom` names, which was not known when the Kustomization was built.
+pub fn unset(tree: &KustomizationTree, kustomization: &Kustomization) -> BTreeSet<String> {
+    let mut unset = kustomization.variables.unset.clone();
+    for key in value_sources(&kustomization.manifest)
+        .filter(|key| !kustomization.variables.unset.is_empty() && tree.get(key).is_none())
+    {
+        let rendered = tree.releases.values().filter_map(|it| objects::find(it.objects()?, &key));
+        let brought: BTreeMap<String, String> = rendered.flat_map(objects::entries).collect();
+        unset.retain(|name| !brought.contains_key(name));
+    }
+    unset
+}
+
+/// The account that Flux acts as, unless it is one of Flux's own.
+fn account(object: &Value) -> Option<Key> {
+    let name = object["spec"]["serviceAccountName"]
+        .as_str()
+        .filter(|_| is_release(object) || is_kustomization(object))?;
+    let key = Key::new("", "ServiceAccount", text(object, "/metadata/namespace"), name);
+    (key.namespace != FLUX_NAMESPACE || !own::CONTROLLERS.contains(&name)).then_some(key)
+}
+
+/// By account, the units that bind a role to it. A stub is no unit.
+fn grants<'a>(applied: &'a [(Key, &'a Value)], stubs: &'a [Value]) -> BTreeMap<Key, Vec<Option<&'a Key>>> {
+    let mut grants: BTreeMap<Key, Vec<Option<&Key>>> = BTreeMap::new();
+    let all =
+        applied.iter().map(|(unit, object)| (Some(unit), *object)).chain(stubs.iter().map(|it| (None, it)));
+    for (unit, object) in all {
+        // An account that the repository makes has the rights that the repository gives it.
+        if object["kind"] == "ServiceAccount" {
+            grants.entry(Key::of(object)).or_default().push(unit);
+        }
+        for subject in items(object, "/subjects") {
+            let namespace = subject["namespace"].as_str().unwrap_or(text(object, "/metadata/namespace"));
+            grants
+                .entry(Key::new("", "ServiceAccount", namespace, text(subject, "/name")))
+                .or_default()
+                .push(unit);
+        }
+    }
+    grants
 }

@@ -2,20 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use upgauge_kube::duration;
 use upgauge_kube::flux::{REQUEUE_DEPENDENCY, SHARD_LABEL};
-use upgauge_kube::object::{items, label, text};
-use upgauge_kube::selector::glob;
-use upgauge_model::plan::{Content, Files, FluxSetup, Shard};
-use upgauge_model::yaml;
+use upgauge_kube::object::items;
+use upgauge_model::plan::{FluxSetup, Shard};
 
+use super::render::Builder;
 use super::tree::KustomizationTree;
+use super::{instance, own, version};
 use crate::context::Context;
-use crate::objects;
+use crate::error::Error;
 
-const CONTROLLERS: [&str; 3] = ["helm-controller", "kustomize-controller", "source-controller"];
-const CONTAINER: &str = "/spec/template/spec/containers/0";
+const STRICT: &str = "--feature-gates=StrictPostBuildSubstitutions";
 /// helm-controller's default.
 const WORKERS: u32 = 4;
 /// The flags that bear on how an upgrade goes. The others are about addresses, logs and resources.
@@ -34,54 +33,8 @@ const CARRIED: [&str; 10] = [
 /// These need a container or a cloud, or are about what upgauge takes over.
 const DROPPED_GATES: [&str; 3] = ["OOMWatch", "ObjectLevelWorkloadIdentity", "ExternalArtifact"];
 
-/// A controller's name, its image and its flags.
-pub type Flags = Vec<(&'static str, String, BTreeMap<String, String>)>;
-
-fn controller(deployment: &Value) -> Option<&'static str> {
-    let image = deployment.pointer(CONTAINER).map_or("", |container| text(container, "/image"));
-    CONTROLLERS
-        .into_iter()
-        .find(|name| deployment["kind"] == "Deployment" && glob(&format!("*flux*/{name}*"), image))
-}
-
-/// Whether `flux install` would have made it.
-pub fn is_flux(object: &Value) -> bool {
-    let kinds = [
-        "ClusterRole",
-        "ClusterRoleBinding",
-        "CustomResourceDefinition",
-        "Deployment",
-        "NetworkPolicy",
-        "ResourceQuota",
-        "Service",
-        "ServiceAccount",
-    ];
-    controller(object).is_some()
-        || text(object, "/spec/group").ends_with(".toolkit.fluxcd.io")
-        || label(object, "app.kubernetes.io/part-of") == Some("flux")
-            && kinds.contains(&text(object, "/kind"))
-}
-
-/// Until it is bootstrapped, a repository has an empty `gotk-components.yaml` and its flags only as patches.
-/// These files give the patches something to apply to, for planning alone.
-pub fn outlines(files: &Files) -> Files {
-    let deployment = |name: &str| {
-        let container =
-            json!({"name": "manager", "image": format!("fluxcd/{name}"), "args": ["--log-level=info"]});
-        let labels = json!({"app.kubernetes.io/part-of": "flux"});
-        json!({
-            "apiVersion": "apps/v1",
-            "kind": "Deployment",
-            "metadata": {"namespace": objects::FLUX_NAMESPACE, "name": name, "labels": labels},
-            "spec": {"template": {"spec": {"containers": [container]}}},
-        })
-    };
-    let outline = Content(objects::stream(&CONTROLLERS.map(deployment)).into_bytes());
-    let is_empty = |content: &Content| !String::from_utf8_lossy(&content.0).contains("kind:");
-    let empty =
-        files.iter().filter(|(path, content)| path.ends_with("/gotk-components.yaml") && is_empty(content));
-    empty.map(|(path, _)| (path.clone(), outline.clone())).collect()
-}
+/// Each controller's name and flags.
+type Flags = Vec<(&'static str, BTreeMap<String, String>)>;
 
 fn parsed<'a>(args: impl Iterator<Item = &'a str>) -> BTreeMap<String, String> {
     let (mut flags, mut last) = (BTreeMap::<String, String>::new(), "");
@@ -98,47 +51,56 @@ fn parsed<'a>(args: impl Iterator<Item = &'a str>) -> BTreeMap<String, String> {
     flags
 }
 
-pub fn own_flags(tree: &KustomizationTree) -> Flags {
-    let mut all: Flags = Vec::new();
-    for object in tree.objects() {
-        if let (Some(name), Some(container)) = (controller(object), object.pointer(CONTAINER)) {
-            all.push((
-                name,
-                text(container, "/image").to_owned(),
-                parsed(items(container, "/args").iter().filter_map(Value::as_str)),
-            ));
-        }
-        for name in CONTROLLERS.into_iter().filter(|_| object["kind"] == "FluxInstance") {
-            let patches = items(object, "/spec/kustomize/patches").iter();
-            let patches =
-                patches.filter(|it| it["target"]["name"].as_str().is_none_or(|target| target.contains(name)));
-            let documents: Vec<Value> =
-                patches.flat_map(|it| yaml::documents(text(it, "/patch")).unwrap_or_default()).collect();
-            let operations = documents
-                .iter()
-                .flat_map(|it| items(it, ""))
-                .filter(|it| text(it, "/path").ends_with("/args/-"));
-            let (flags, version) =
-                (parsed(operations.map(|it| text(it, "/value"))), text(object, "/spec/distribution/version"));
-            for shard in items(object, "/spec/sharding/shards").iter().filter_map(Value::as_str) {
-                let selector = ("--watch-label-selector".to_owned(), format!("{SHARD_LABEL}={shard}"));
-                all.push((name, version.to_owned(), flags.clone().into_iter().chain([selector]).collect()));
-            }
-            all.push((name, version.to_owned(), flags));
+fn own_flags(context: &mut Context, builder: &mut Builder, tree: &KustomizationTree) -> Result<Flags, Error> {
+    let mut deployments: Vec<Value> = Vec::new();
+    for instance in tree.instances() {
+        match instance::deployments(builder, instance)? {
+            Ok(made) => deployments.extend(made),
+            Err(error) => context.assume(format!(
+                "the FluxInstance at {} sets no flag, since its patches fail: {error}",
+                tree.version
+            )),
         }
     }
-    all
+    let flags = |it: &Value| {
+        let args = items(it.pointer(own::CONTAINER)?, "/args").iter().filter_map(Value::as_str);
+        Some((own::controller(it)?, parsed(args)))
+    };
+    Ok(tree.own_flux().chain(&deployments).filter_map(flags).collect())
 }
 
-pub fn read(context: &mut Context, tree: &KustomizationTree) -> (FluxSetup, Flags) {
+/// Also gives the CRDs that are to replace those of the Flux that runs.
+pub fn read(
+    context: &mut Context,
+    builder: &mut Builder,
+    [old, new]: &[KustomizationTree; 2],
+) -> Result<(FluxSetup, Vec<Value>), Error> {
+    let choice = version::choose(context, builder, old)?;
+    let own = own_flags(context, builder, old)?;
+    let is_same = old.instances() == new.instances() && old.own_flux().eq(new.own_flux());
+    if !is_same
+        && (version::written(old) != version::written(new) || own_flags(context, builder, new)? != own)
+    {
+        context.assume("the new ref changes Flux's own flags or version, which is not tested".to_owned());
+    }
+    let mut setup = FluxSetup { version: choice.version, ..from_flags(context, &own) };
+    let args = setup.args.entry("kustomize-controller".into()).or_default();
+    // The default depends on the version, and the controller that runs may be of another.
+    if !args.iter().any(|arg| arg.starts_with(STRICT)) {
+        args.extend(choice.strict.map(|on| format!("{STRICT}={on}")));
+    }
+    args.push("--no-remote-bases=true".into());
+    Ok((setup, choice.crds))
+}
+
+fn from_flags(context: &mut Context, own: &Flags) -> FluxSetup {
     let mut setup = FluxSetup {
         source_controller: true,
         kustomize_controller: true,
         requeue_dependency: REQUEUE_DEPENDENCY,
         ..FluxSetup::default()
     };
-    let own = own_flags(tree);
-    for (name, _, flags) in &own {
+    for (name, flags) in own {
         let is_helm = *name == "helm-controller";
         let workers = flags.get("--concurrent").and_then(|workers| workers.parse().ok());
         let selector = flags.get("--watch-label-selector").and_then(|it| it.strip_prefix(SHARD_LABEL));
@@ -180,8 +142,7 @@ pub fn read(context: &mut Context, tree: &KustomizationTree) -> (FluxSetup, Flag
     );
     context.assume(match own.is_empty() {
         true => "Flux runs with its default flags, since the old ref has no Flux manifests".to_owned(),
-        false => format!("Flux is upgauge's version, set up as in the old ref: {}", said.join(", ")),
+        false => format!("Flux is set up as in the old ref: {}", said.join(", ")),
     });
-    setup.args.entry("kustomize-controller".into()).or_default().push("--no-remote-bases=true".into());
-    (setup, own)
+    setup
 }

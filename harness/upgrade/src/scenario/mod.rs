@@ -76,6 +76,7 @@ fn flux(setup: &FluxSetup) -> Value {
     let controllers = [("source", setup.source_controller), ("kustomize", setup.kustomize_controller)];
     tidy(json!({
         "controllers": Vec::from_iter(controllers.into_iter().filter_map(|(name, on)| on.then_some(name))),
+        "version": setup.version,
         "offline": true,
         "workers": setup.workers,
         "shards": Value::from_iter(setup.shards.iter().map(|shard| (shard.name.clone(), shard.workers))),

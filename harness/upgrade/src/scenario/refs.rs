@@ -66,6 +66,8 @@ pub fn add_disarming(folder: &mut Folder, base: &str, rules: &Guard, mut more: V
         rules.left_out.iter().map(|(name, keys)| (name, objects(keys))).collect();
     more["redirects"] = redirects.collect();
     more["leaveOut"] = json!(left_out);
+    more["absent"] = objects(&rules.absent);
+    more["undecrypted"] = json!(rules.undecrypted);
     more["variables"] = json!(rules.variables);
     more["generated"] = json!(rules.generated);
     let path = format!("{base}/disarm.yaml");

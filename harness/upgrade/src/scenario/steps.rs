@@ -37,6 +37,7 @@ pub fn write(
         "secrets": folder.add_objects("from", "secrets", secrets),
         "assumed": listed(Topic::Assumed),
         "disarmed": listed(Topic::Disarmed),
+        "untested": listed(Topic::Untested),
     });
     let stubs = folder.add_objects("", "stubs", objects::inert_crds().iter().chain(&draft.prerequisites));
     let [old, new] = draft.refs;

@@ -2,8 +2,13 @@
 
 mod admission;
 mod chart;
+mod fleet;
 mod flux;
 mod inputs;
+mod narrowing;
+mod own_flux;
 mod refs;
+mod rendering;
 mod repository;
 mod saved;
+mod stubs;

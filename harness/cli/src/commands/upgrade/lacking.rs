@@ -39,7 +39,12 @@ pub fn failure(error: Error, out: &Path) -> Failure {
         Error::Environment(why) => return Failure::broke(plain(&why)),
         Error::Missing(missing) => missing,
     };
-    let mut lines = vec!["the upgrade needs what the repository does not have:".to_owned()];
+    let lead = if missing.iter().all(Missing::is_source) {
+        ""
+    } else {
+        "add --auto-stubs to go on with placeholders, since "
+    };
+    let mut lines = vec![format!("{lead}the upgrade needs what the repository does not have:")];
     lines.extend(missing.iter().map(|it| format!("  {}", plain(&it.to_string()))));
     if missing.iter().any(Missing::is_source) {
         lines.push(
@@ -58,7 +63,7 @@ pub fn failure(error: Error, out: &Path) -> Failure {
             return Failure::io(format!("write {}", path.display()))(error);
         }
         let path = command(&[path.display().to_string()]);
-        lines.push(format!("Stubs are written. Edit them where values matter, and add: --stubs {path}"));
+        lines.push(format!("Stubs are written. Where values matter, edit them and add: --stubs {path}"));
     }
     Failure::input(lines.join("\n"))
 }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod lacking;
+mod planning;
 mod request;
 mod words;
 
@@ -20,7 +21,14 @@ pub async fn run(mut arguments: Arguments) -> Result<Exit, Failure> {
     let out = run::out_dir(arguments.execution.out.as_deref())?;
     arguments.execution.out = Some(out.clone());
     let request = arguments.request().await?;
-    let upgrade = match upgauge_upgrade::plan_with(&request, &arguments.options()) {
+    let upgrade = match planning::plan(
+        &request,
+        arguments.options(),
+        &arguments.execution.environment,
+        arguments.dry_run,
+    )
+    .await?
+    {
         Ok(upgrade) => upgrade,
         Err(error) => return Err(failure(error, &out)),
     };
@@ -30,10 +38,7 @@ pub async fn run(mut arguments: Arguments) -> Result<Exit, Failure> {
         console::note(&format!("Saved as a scenario: upgauge run {}", command(&[absolute(dir)])));
     }
     if arguments.dry_run {
-        upgrade
-            .assumptions
-            .iter()
-            .for_each(|it| console::print(&plain(&format!("{}: {}", it.topic, it.text))));
+        planning::listed(&upgrade.assumptions).iter().for_each(|line| console::print(line));
         console::print("Nothing ran, so there is no verdict.");
         return Ok(Exit::Inconclusive);
     }

@@ -29,6 +29,7 @@ impl Arguments {
             mirrors: self.mirror.clone(),
             auto_stubs: self.auto_stubs,
             changed: self.changed,
+            ..Options::default()
         }
     }
 

@@ -20,6 +20,8 @@ pub static DISARM: Table = table(
             Map(&List(&OBJECTS)),
             "What a Kustomization, as NAMESPACE/NAME, must not apply.",
         ),
+        optional("absent", List(&OBJECTS), "What no dependsOn or healthChecks waits for."),
+        optional("undecrypted", List(&Text), "The Kustomizations that fail on what was a SOPS file."),
         optional("variables", Map(&Map(&Text)), "Values for the postBuild of a Kustomization."),
         optional(
             "generated",
@@ -33,6 +35,11 @@ pub static DISARM: Table = table(
         ),
         optional("assumed", List(&Text), "What the report lists as assumed."),
         optional("disarmed", List(&Text), "What the report lists as disarmed, besides what this step does."),
+        optional(
+            "untested",
+            List(&Text),
+            "Parts of the change that are left out. The case then cannot pass.",
+        ),
     ]],
 );
 

@@ -48,6 +48,7 @@ pub fn disarm(r: &Reader, node: &Node) -> Read<Titled> {
     let left_out = fields.optional("leaveOut", |r, node| {
         r.by_key(node, |_, list| all(r.list(list)?.iter().map(|object| key(r, object))))
     });
+    let absent = fields.optional("absent", |r, node| all(r.list(node)?.iter().map(|object| key(r, object))));
     let variables = fields.optional("variables", |r, node| {
         r.by_key(node, |_, values| r.by_key(values, |_, value| scalar::verbatim(r, value)))
     });
@@ -60,13 +61,19 @@ pub fn disarm(r: &Reader, node: &Node) -> Read<Titled> {
         nowhere: format!("{GIT_URL}/missing"),
         redirects: redirects.unwrap_or_default(),
         left_out: left_out.unwrap_or_default(),
+        absent: absent.unwrap_or_default(),
+        undecrypted: fields.optional("undecrypted", texts).unwrap_or_default(),
         variables: variables.unwrap_or_default(),
         generated: fields.optional("generated", texts).unwrap_or_default(),
         secrets: objects(&fields, "secrets"),
-        assumptions: [("assumed", Topic::Assumed), ("disarmed", Topic::Disarmed)]
-            .into_iter()
-            .flat_map(notes)
-            .collect(),
+        assumptions: [
+            ("assumed", Topic::Assumed),
+            ("disarmed", Topic::Disarmed),
+            ("untested", Topic::Untested),
+        ]
+        .into_iter()
+        .flat_map(notes)
+        .collect(),
     };
     Ok(("disarm".to_owned(), Action::Guard(Box::new(guard))))
 }
