@@ -78,7 +78,7 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Report every problem in scenario files, with no cluster
+    /// Report every problem in scenario files or an upgauge.yaml, with no cluster
     Lint {
         #[arg(required = true, value_name = "FILE")]
         files: Vec<String>,
@@ -90,7 +90,11 @@ pub enum Command {
         dir: PathBuf,
     },
     /// Print the JSON Schema of scenario and platform files
-    Schema,
+    Schema {
+        /// Print that of upgauge.yaml instead
+        #[arg(long)]
+        config: bool,
+    },
     /// Say whether two runs agree in their verdicts, attempts and holds
     Compare {
         /// The run that is taken to be right
@@ -136,7 +140,7 @@ pub struct Run {
     pub execution: Execution,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Execution {
     /// How many cases to run at once [default: for every two cores, three on local and one on kind]
     #[arg(long, value_name = "N")]

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, DirEntry, include_dir};
+use upgauge_model::scenario::configuration::{self, Configuration};
 use upgauge_model::scenario::{self, Library, Options, Origin, Scenario};
 
 use crate::failure::Failure;
@@ -58,6 +59,11 @@ pub fn load(names: &[String], options: &Options) -> Result<Vec<Loaded>, Failure>
         }
     }
     if problems.is_empty() { Ok(loaded) } else { Err(Failure::input(problems.join("\n\n"))) }
+}
+
+pub fn configuration(path: &Path) -> Result<Configuration, Failure> {
+    let library = Library::default().with_checks(upgauge_check::default_checks());
+    configuration::load(&library, path).map_err(Failure::input)
 }
 
 fn embedded() -> Library {

@@ -64,11 +64,7 @@ async fn dispatch(command: Command) -> Result<Exit, Failure> {
         Command::List { scenarios, json } => commands::scenarios::list(&scenarios, json),
         Command::Lint { files } => commands::scenarios::lint(&files),
         Command::Init { dir } => commands::scenarios::init(&dir),
-        Command::Schema => {
-            let schema = upgauge_model::scenario::schema_with(&upgauge_check::default_checks());
-            console::print(&format!("{schema:#}"));
-            Ok(Exit::AsExpected)
-        }
+        Command::Schema { config } => commands::scenarios::schema(config),
         Command::Compare { reference, other } => commands::compare::run(&reference, &other),
         Command::Doctor { install, environment } => {
             if let Some(programs) = &install {

@@ -16,7 +16,10 @@ use crate::request::{Request, Subject};
 
 /// By the input's name on the command line. They are quick to compute, so they must not be stored as they are.
 pub fn of_inputs(request: &Request, refs: [&Snapshot; 2]) -> Result<BTreeMap<String, String>, Error> {
-    let values = if let Subject::Chart { values, .. } = &request.subject { values.as_slice() } else { &[] };
+    let values = match &request.subject {
+        Subject::Chart { values, .. } | Subject::Published { values, .. } => values.as_slice(),
+        Subject::Path { .. } => &[],
+    };
     let mut digests = BTreeMap::new();
     for (flag, paths) in [("--values", values), ("--stubs", &request.stubs)] {
         // A pipe has been read already.
@@ -28,13 +31,15 @@ pub fn of_inputs(request: &Request, refs: [&Snapshot; 2]) -> Result<BTreeMap<Str
         let name = format!("--source {}={}", address::public(url), path.canonicalize()?.display());
         digests.insert(name, of_path(path)?);
     }
-    if let Some(work_tree) = refs.into_iter().find(|it| it.commit.is_none()) {
+    if let Some(work_tree) =
+        refs.into_iter().find(|it| it.commit.is_none() && it.name == repository::WORKTREE)
+    {
         digests.insert(work_tree.name.clone(), of_work_tree(request, work_tree)?);
     }
     Ok(digests)
 }
 
-fn of_path(path: &Path) -> Result<String, Error> {
+pub fn of_path(path: &Path) -> Result<String, Error> {
     if path.is_file() {
         return Ok(archive::digest(&std::fs::read(path)?));
     }
@@ -52,7 +57,7 @@ fn of_work_tree(request: &Request, snapshot: &Snapshot) -> Result<String, Error>
             let mut loader = Loader { folder: &|dir| tree.folder(dir), remotes, missing: Vec::new() };
             loader.load(&repository.locate(dir)?)?.unwrap_or_default()
         }
-        Subject::Path { .. } => tree.folder("")?,
+        _ => tree.folder("")?,
     };
     // The results of the first run may lie in the work tree of the second.
     let runs =

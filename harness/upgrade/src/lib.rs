@@ -3,6 +3,7 @@
 
 mod chart;
 mod context;
+pub mod discovery;
 mod draft;
 mod error;
 pub mod fingerprint;
@@ -15,6 +16,7 @@ pub mod missing;
 mod objects;
 mod placeholder;
 mod promises;
+mod published;
 mod range;
 mod released;
 mod remotes;
@@ -29,10 +31,11 @@ mod template;
 use std::path::Path;
 
 use serde_json::Value;
-use upgauge_model::disarm;
-use upgauge_model::plan::{Assumption, CasePlan};
+use upgauge_model::plan::{Action, Assumption, CasePlan};
+use upgauge_model::{disarm, versions};
 
 use crate::context::Context;
+use crate::draft::Draft;
 pub use crate::error::Error;
 pub use crate::host::{Host, Stop};
 pub use crate::released::*;
@@ -58,13 +61,10 @@ pub fn plan(request: &Request) -> Result<Upgrade, Error> {
 }
 
 pub fn plan_with(request: &Request, options: &Options) -> Result<Upgrade, Error> {
-    let repository = Repository::open(&request.repo)?;
-    let chart = match &request.subject {
-        Subject::Chart { dir, .. } => Some(repository.locate(dir)?),
-        Subject::Path { .. } => None,
+    let repository = match request.subject {
+        Subject::Published { .. } => Repository::absent(),
+        _ => Repository::open(&request.repo)?,
     };
-    let to = repository.resolve_for(chart.as_deref(), &request.to, None)?;
-    let from = repository.resolve_for(chart.as_deref(), &request.from, Some(&to))?;
     let mut stubs = Stubs::read(&request.stubs)?;
     stubs.objects.extend(request.faults.stuck_imports.iter().flat_map(|(crd, _)| crd.clone()));
     let remotes = Remotes::new(&request.sources, request.cache.clone())?;
@@ -76,13 +76,19 @@ pub fn plan_with(request: &Request, options: &Options) -> Result<Upgrade, Error>
         migration: Default::default(),
         notes: Vec::new(),
     };
-    let mut draft = match &request.subject {
+    let ([from, to], mut draft) = match &request.subject {
         Subject::Chart { dir, values, namespace } => {
-            single::draft(&mut context, [&from, &to], dir, values, namespace)
+            between_refs(&mut context, request, Some(dir), |context, refs| {
+                single::draft(context, refs, dir, values, namespace)
+            })
         }
-        Subject::Path { dir, only, flux } => flux::draft(&mut context, [&from, &to], dir, only, flux),
-    }
-    .map_err(|error| context.repository.explain(error, [&from, &to]))?;
+        Subject::Path { dir, only, flux } => between_refs(&mut context, request, None, |context, refs| {
+            flux::draft(context, refs, dir, only, flux)
+        }),
+        Subject::Published { url, values, namespace } => {
+            published::draft(&mut context, request, url, values, namespace)
+        }
+    }?;
     let mut assumptions = [context.notes, context.remotes.take_notes()].concat();
     for side in &mut draft.refs {
         side.disarm.time_scale = request.time_scale;
@@ -96,7 +102,31 @@ pub fn plan_with(request: &Request, options: &Options) -> Result<Upgrade, Error>
     Ok(Upgrade { plan: scenario.plan()?, assumptions, from, to, scenario })
 }
 
+/// `chart` is the folder of the chart by whose tags the refs go.
+fn between_refs(
+    context: &mut Context,
+    request: &Request,
+    chart: Option<&str>,
+    draft: impl FnOnce(&mut Context, [&Snapshot; 2]) -> Result<Draft, Error>,
+) -> Result<([Snapshot; 2], Draft), Error> {
+    let repository = context.repository.clone();
+    let chart = chart.map(|dir| repository.locate(dir)).transpose()?;
+    let to = repository.resolve_for(chart.as_deref(), &request.to, None)?;
+    let from = repository.resolve_for(chart.as_deref(), &request.from, Some(&to))?;
+    if request.from.parse::<versions::Name>().is_ok() && repository.is_shallow() {
+        context
+            .assume(format!("{} is {}, among the tags that this shallow clone has", request.from, from.name));
+    }
+    let draft = draft(context, [&from, &to]).map_err(|error| repository.explain(error, [&from, &to]))?;
+    Ok(([from, to], draft))
+}
+
 impl Upgrade {
+    /// Whether planning found anything that Flux would apply differently at the new ref.
+    pub fn changes_anything(&self) -> bool {
+        !self.plan.steps.iter().any(|step| matches!(&step.action, Action::Serve(serve) if !serve.changed))
+    }
+
     /// Writes the scenario into a folder that is new or empty.
     pub fn save(&self, dir: &Path) -> Result<(), Error> {
         self.scenario.save(dir)

@@ -38,6 +38,12 @@ pub enum Subject {
         only: Vec<String>,
         flux: PathBuf,
     },
+    /// A chart in a registry or a Helm repository. The refs are its versions, and no git repository is read.
+    Published {
+        url: String,
+        values: Vec<PathBuf>,
+        namespace: String,
+    },
 }
 
 #[derive(Clone, Debug, Default)]

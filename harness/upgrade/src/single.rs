@@ -27,20 +27,37 @@ pub fn draft(
     namespace: &str,
 ) -> Result<Draft, Error> {
     let dir = context.repository.locate(dir)?;
-    let mut values = json!({});
-    for path in value_files {
-        stubs::read_maps(path)?.iter().for_each(|document| chart::merge(&mut values, document));
-    }
+    let values = values(value_files)?;
     let (old, old_missing) = load(context, snapshots[0], &dir, &values, true)?;
     let (new, new_missing) = load(context, snapshots[1], &dir, &values, false)?;
     context.require([old_missing, new_missing])?;
     let changed = chart::substance(&old) != chart::substance(&new);
     let new = if changed { new } else { old.clone() };
+    let values = (!value_files.is_empty()).then_some(values);
+    Ok(release(context, snapshots, [old, new], changed, values, namespace))
+}
 
+/// Merged as Helm merges them.
+pub fn values(files: &[PathBuf]) -> Result<Value, Error> {
+    let mut values = json!({});
+    for path in files {
+        stubs::read_maps(path)?.iter().for_each(|document| chart::merge(&mut values, document));
+    }
+    Ok(values)
+}
+
+pub fn release(
+    context: &mut Context,
+    snapshots: [&Snapshot; 2],
+    [old, new]: [Files; 2],
+    changed: bool,
+    values: Option<Value>,
+    namespace: &str,
+) -> Draft {
     let artifact = |files| Artifact { namespace: namespace.to_owned(), name: RELEASE.to_owned(), files };
     let mut release = artifact(Files::new()).release();
     let mut prerequisites = vec![objects::namespace(namespace)];
-    if !value_files.is_empty() {
+    if let Some(values) = values {
         context.assume("the values are the same for both refs".to_owned());
         release["spec"]["values"] = values;
     }
@@ -54,7 +71,7 @@ pub fn draft(
         Ref { serve, rendered: vec![release.clone()], ..Ref::default() }
     };
     let flux = FluxSetup { requeue_dependency: REQUEUE_DEPENDENCY, ..FluxSetup::default() };
-    Ok(Draft { refs: [side(snapshots[0], old, true), side(snapshots[1], new, changed)], flux, prerequisites })
+    Draft { refs: [side(snapshots[0], old, true), side(snapshots[1], new, changed)], flux, prerequisites }
 }
 
 fn load(
@@ -71,21 +88,28 @@ fn load(
     let files =
         files.ok_or_else(|| Error::Input(format!("--chart: {} has no {dir}/Chart.yaml", snapshot.name)))?;
     let mut missing = loader.missing;
-    let lacking = |context: &Context, wanted| {
-        Providers::new(&context.stubs.objects, vec![&files]).missing(wanted, "the chart")
-    };
-    let rendered =
-        if context.options.auto_stubs { template::needs(context, &files, RELEASE, values)? } else { None };
-    for kind in rendered.unwrap_or_else(|| lacking(context, chart::certain_kinds(&files))) {
+    for kind in needs(context, &files, values)? {
         if !(is_old && borrow_crd(context, snapshot, &tree, &kind.what)?) {
             missing.push(kind);
         }
     }
     // A class in the values may go unused, so it is listed only beside something that is certain.
     if is_old && !missing.is_empty() {
-        missing.extend(lacking(context, chart::likely_classes(&files, values)));
+        missing.extend(lacking(context, &files, chart::likely_classes(&files, values)));
     }
     Ok((files, missing))
+}
+
+/// With `--auto-stubs` the chart is rendered, so that one round finds everything.
+pub fn needs(context: &mut Context, files: &Files, values: &Value) -> Result<Vec<Missing>, Error> {
+    let rendered =
+        if context.options.auto_stubs { template::needs(context, files, RELEASE, values)? } else { None };
+    Ok(rendered.unwrap_or_else(|| lacking(context, files, chart::certain_kinds(files))))
+}
+
+/// Those of the wanted things that neither the chart nor a stub provides.
+pub fn lacking(context: &Context, files: &Files, wanted: Vec<What>) -> Vec<Missing> {
+    Providers::new(&context.stubs.objects, vec![files]).missing(wanted, "the chart")
 }
 
 /// A chart of a platform often uses a kind that another part of the same repository defines.

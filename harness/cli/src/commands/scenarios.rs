@@ -1,9 +1,9 @@
-//! `upgauge list`, `lint` and `init`: the commands that only read or write scenario files.
+//! `upgauge list`, `lint`, `schema` and `init`: the commands that only read or write scenario files.
 
 use std::path::Path;
 
 use upgauge_model::result::Exit;
-use upgauge_model::scenario::{self, Options};
+use upgauge_model::scenario::{self, Options, configuration};
 use upgauge_report::format::{command, plain};
 
 use crate::failure::Failure;
@@ -47,13 +47,28 @@ pub fn list(names: &[String], json: bool) -> Result<Exit, Failure> {
 }
 
 pub fn lint(files: &[String]) -> Result<Exit, Failure> {
-    for loaded in library::load(files, &Options::default())? {
+    let (configurations, scenarios): (Vec<String>, Vec<String>) =
+        files.iter().cloned().partition(|file| configuration::is_configuration(Path::new(file)));
+    for file in configurations {
+        let cases = library::configuration(Path::new(&file))?.cases.len();
+        console::print(&plain(&format!("{file}: no problems in {cases} case(s)")));
+    }
+    if scenarios.is_empty() {
+        return Ok(Exit::AsExpected);
+    }
+    for loaded in library::load(&scenarios, &Options::default())? {
         console::print(&plain(&format!(
             "{}: no problems in {} case(s)",
             loaded.argument,
             loaded.scenario.plans.len()
         )));
     }
+    Ok(Exit::AsExpected)
+}
+
+pub fn schema(of_configuration: bool) -> Result<Exit, Failure> {
+    let schema = if of_configuration { configuration::schema } else { scenario::schema_with };
+    console::print(&format!("{:#}", schema(&upgauge_check::default_checks())));
     Ok(Exit::AsExpected)
 }
 

@@ -143,7 +143,7 @@ pub fn definition(r: &Reader, named_at: &Place, location: &Location) -> Read<Nod
             let refused = r.refuse(
                 &root,
                 "the line `upgauge: 1` is missing",
-                "scenario and platform files start with it",
+                "scenario and platform files start with it, and so does upgauge.yaml",
             );
             // The keys of some other kind of file would all be reported as unknown.
             if root.get("steps").or(root.get("versions")).is_some() { Ok(root) } else { Err(refused) }

@@ -7,6 +7,7 @@ mod assemble;
 mod cases;
 mod catalogue;
 mod checks;
+pub mod configuration;
 mod fields;
 mod files;
 mod flux;
@@ -161,6 +162,9 @@ pub fn is_scenario(path: impl AsRef<Path>) -> bool {
     let path = path.as_ref();
     if path.file_name().is_some_and(|name| name == "scenario.yaml") {
         return true;
+    }
+    if configuration::is_configuration(path) {
+        return false;
     }
     let Ok(bytes) = files::read_disk(path, files::LARGEST_YAML) else { return false };
     let log = Log::default();

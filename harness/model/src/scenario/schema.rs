@@ -26,6 +26,19 @@ pub fn schema_with(checks: &[CheckDefinition]) -> Value {
     })
 }
 
+/// For a file that has no parameters, and so no placeholders.
+pub(super) fn of_table(title: &str, table: &Table, checks: &[CheckDefinition]) -> Value {
+    let mut definitions = Definitions(Map::new(), checks);
+    let root = definitions.table(table);
+    definitions.0.insert("placeholder".to_owned(), false.into());
+    json!({
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": title,
+        "allOf": [root],
+        "definitions": definitions.0,
+    })
+}
+
 struct Definitions<'a>(Map<String, Value>, &'a [CheckDefinition]);
 
 impl Definitions<'_> {

@@ -73,6 +73,15 @@ impl Repository {
         Ok(Self { root: dir.join(named.text(&["rev-parse", "--show-cdup"])?), prefix })
     }
 
+    /// For an upgrade that reads none. Every git command fails in it.
+    pub(crate) fn absent() -> Self {
+        Self { root: "/dev/null".into(), prefix: String::new() }
+    }
+
+    pub fn top(&self) -> &Path {
+        &self.root
+    }
+
     pub fn is_top(&self) -> bool {
         self.prefix.is_empty()
     }

@@ -7,7 +7,7 @@ mod steps;
 mod timing;
 
 use serde_json::{Value, json};
-use upgauge_kube::duration;
+use upgauge_kube::{address, duration};
 use upgauge_model::check::defaults::{DefaultCheck, FRESH_INSTALL, ROLLBACK, SECOND_RENDER};
 use upgauge_model::plan::{Assumption, FluxSetup};
 use upgauge_model::scenario::CheckDefinition;
@@ -30,8 +30,9 @@ pub fn write(
     let (flux, steps) = (flux(&draft.flux), steps::write(&mut folder, request, options, draft, assumptions)?);
 
     let (flag, dir) = match &request.subject {
-        Subject::Chart { dir, .. } => ("chart", dir),
-        Subject::Path { dir, .. } => ("path", dir),
+        Subject::Chart { dir, .. } => ("chart", dir.clone()),
+        Subject::Path { dir, .. } => ("path", dir.clone()),
+        Subject::Published { url, .. } => ("chart", address::public(url)),
     };
     let parameters = [
         (flag, Some(dir.clone())),

@@ -9,11 +9,14 @@ use crate::args::{self, Execution};
 
 pub const EXAMPLES: &str = "\
 Examples:
+  upgauge upgrade --auto-stubs --changed
   upgauge upgrade --repo . --path clusters/staging --from previous-minor --to HEAD
-  upgauge upgrade --repo . --chart charts/app --values ci.yaml --from v1.4.0 --to WORKTREE";
+  upgauge upgrade --repo . --chart charts/app --values ci.yaml --from v1.4.0 --to WORKTREE
+  upgauge upgrade --chart oci://ghcr.io/example/charts/app --from 1.2.3 --to 1.3.0 --values mine.yaml
 
-#[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("subject").required(true))]
+What is left out is taken from upgauge.yaml at the top of the repository, or else found in the repository.";
+
+#[derive(clap::Args, Clone)]
 pub struct Arguments {
     /// The git repository, which is only read
     #[arg(long, value_name = "DIR", default_value = ".")]
@@ -24,8 +27,8 @@ pub struct Arguments {
     /// Test only this Kustomization, with those below it and those that it needs; may be repeated
     #[arg(long, value_name = "NAME", conflicts_with = "chart")]
     pub only: Vec<String>,
-    /// The folder in it of a Helm chart
-    #[arg(long, value_name = "DIR", group = "subject")]
+    /// The folder in it of a Helm chart, or a published chart: oci://HOST/PATH/NAME or https://REPOSITORY/NAME
+    #[arg(long, value_name = "DIR|URL", group = "subject")]
     pub chart: Option<String>,
     /// The chart's values for both refs; may be repeated
     #[arg(long, value_name = "FILE", conflicts_with = "path")]
@@ -33,15 +36,15 @@ pub struct Arguments {
     /// The chart's namespace [default: default]
     #[arg(long, value_name = "NS", conflicts_with = "path", value_parser = namespace)]
     pub namespace: Option<String>,
-    /// A git ref, WORKTREE, previous-minor or previous-patch
+    /// A git ref, WORKTREE, previous-minor, previous-patch, or a published chart's version [default: MERGE_BASE]
     #[arg(long, value_name = "REF")]
-    pub from: String,
-    /// Likewise
+    pub from: Option<String>,
+    /// Likewise [default: WORKTREE]
     #[arg(long, value_name = "REF")]
-    pub to: String,
-    /// Divide Flux's timeouts and retry intervals by this
-    #[arg(long, value_name = "N", default_value = "1", value_parser = args::time_scale)]
-    pub time_scale: f64,
+    pub to: Option<String>,
+    /// Divide Flux's timeouts and retry intervals by this [default: 1]
+    #[arg(long, value_name = "N", value_parser = args::time_scale)]
+    pub time_scale: Option<f64>,
     /// Objects that your cluster has and the repository does not; may be repeated
     #[arg(long, value_name = "FILE")]
     pub stubs: Vec<PathBuf>,
@@ -60,9 +63,15 @@ pub struct Arguments {
     /// Test only what differs between the refs, with what it needs and what refers to it
     #[arg(long)]
     pub changed: bool,
-    /// The case's name, for gates, waivers and baselines [default: default]
+    /// The case's name, for gates, waivers and baselines; it selects that case of upgauge.yaml [default: default]
     #[arg(long, value_name = "NAME")]
     pub name: Option<String>,
+    /// Read this file in place of the repository's upgauge.yaml
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Do not read upgauge.yaml
+    #[arg(long, conflicts_with = "config")]
+    pub no_config: bool,
     /// Add no canary release
     #[arg(long)]
     pub no_canary: bool,

@@ -7,9 +7,11 @@ use upgauge_kube::duration;
 use upgauge_model::plan::ORIGIN_URL;
 use upgauge_model::{Seconds, yaml};
 use upgauge_tools::{Program, Toolbox};
+use upgauge_upgrade::repository::{MERGE_BASE, WORKTREE};
 use upgauge_upgrade::{Faults, Options, Request, Subject};
 
 use super::Arguments;
+use super::cases::is_url;
 use crate::console;
 use crate::failure::Failure;
 
@@ -33,6 +35,12 @@ impl Arguments {
         }
     }
 
+    /// With `--repo` elsewhere, a file may be named from there, as the chart is.
+    pub fn value_files(&self) -> Vec<PathBuf> {
+        let locate = |path: &PathBuf| Some(self.repo.join(path)).filter(|it| !path.exists() && it.exists());
+        self.values.iter().map(|path| locate(path).unwrap_or(path.clone())).collect()
+    }
+
     pub async fn request(&self) -> Result<Request, Failure> {
         let environment = &self.execution.environment;
         let toolbox = Toolbox::new(environment.tool_options())?;
@@ -46,26 +54,27 @@ impl Arguments {
                 let flux = toolbox.ensure(Program::Flux, &console::note).await?.path;
                 Subject::Path { dir: dir.clone(), only: self.only.clone(), flux }
             }
-            (None, dir) => {
-                // With `--repo` elsewhere, a file may be named from there, as the chart is.
-                let locate =
-                    |path: &PathBuf| Some(self.repo.join(path)).filter(|it| !path.exists() && it.exists());
-                let values = self.values.iter().map(|path| locate(path).unwrap_or(path.clone())).collect();
+            (None, chart) => {
+                let (chart, values) = (chart.clone().unwrap_or_default(), self.value_files());
                 let namespace = self.namespace.clone().unwrap_or("default".to_owned());
-                Subject::Chart { dir: dir.clone().unwrap_or_default(), values, namespace }
+                match is_url(&chart) {
+                    true => Subject::Published { url: chart, values, namespace },
+                    false => Subject::Chart { dir: chart, values, namespace },
+                }
             }
         };
+        let time_scale = self.time_scale.unwrap_or(1.0);
         let manifests = |text: &str| {
-            let text = text.replace("${delay:10s}", &duration::format(CDI_BACK_OFF / self.time_scale));
+            let text = text.replace("${delay:10s}", &duration::format(CDI_BACK_OFF / time_scale));
             debug_assert!(!text.replace(ORIGIN_URL, "").contains("${"), "the importer has a new placeholder");
             yaml::documents(&text).expect("the fake CDI's manifests are YAML")
         };
         Ok(Request {
             repo: self.repo.clone(),
             subject,
-            from: self.from.clone(),
-            to: self.to.clone(),
-            time_scale: self.time_scale,
+            from: self.from.clone().unwrap_or(MERGE_BASE.to_owned()),
+            to: self.to.clone().unwrap_or(WORKTREE.to_owned()),
+            time_scale,
             stubs: self.stubs.clone(),
             sources: self.source.clone(),
             cache: toolbox

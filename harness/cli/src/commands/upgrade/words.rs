@@ -3,28 +3,30 @@
 use std::path::{Path, PathBuf};
 
 use upgauge_kube::{address, duration};
-use upgauge_upgrade::{Request, Snapshot, Subject};
+use upgauge_upgrade::Snapshot;
 
 use super::Arguments;
+use super::cases::is_url;
 
 impl Arguments {
     /// What follows `upgauge` to run the same upgrade from any folder, wherever the refs have moved to.
-    pub fn words(&self, request: &Request, refs: [&Snapshot; 2]) -> Vec<String> {
-        let mut pairs = vec![("--repo", absolute(&self.repo))];
-        match &request.subject {
-            Subject::Path { dir, only, .. } => {
-                pairs.push(("--path", dir.clone()));
-                pairs.extend(only.iter().map(|name| ("--only", name.clone())));
-            }
-            Subject::Chart { dir, values, namespace } => {
-                pairs.extend([("--chart", dir.clone()), ("--namespace", namespace.clone())]);
-                pairs.extend(values.iter().map(|path| ("--values", absolute(path))));
-            }
-        }
+    pub fn words(&self, refs: [&Snapshot; 2]) -> Vec<String> {
+        let is_published = self.chart.as_deref().is_some_and(is_url);
+        let mut pairs = Vec::from_iter((!is_published).then(|| ("--repo", absolute(&self.repo))));
+        pairs.extend(self.config.iter().map(|path| ("--config", absolute(path))));
+        pairs.extend(self.path.clone().map(|dir| ("--path", dir)));
+        pairs.extend(self.only.iter().map(|name| ("--only", name.clone())));
+        pairs.extend(
+            self.chart
+                .iter()
+                .map(|it| ("--chart", if is_published { address::public(it) } else { it.clone() })),
+        );
+        pairs.extend(self.namespace.clone().map(|name| ("--namespace", name)));
+        pairs.extend(self.value_files().iter().map(|path| ("--values", absolute(path))));
         pairs.extend(
             ["--from", "--to"].into_iter().zip(refs.map(|it| it.commit.clone().unwrap_or(it.name.clone()))),
         );
-        pairs.extend((self.time_scale != 1.0).then(|| ("--time-scale", self.time_scale.to_string())));
+        pairs.extend(self.time_scale.map(|scale| ("--time-scale", scale.to_string())));
         pairs.extend(self.stubs.iter().map(|path| ("--stubs", absolute(path))));
         let source = |(url, path): &(String, PathBuf)| format!("{}={}", address::public(url), absolute(path));
         pairs.extend(self.source.iter().map(|it| ("--source", source(it))));
@@ -35,6 +37,7 @@ impl Arguments {
         pairs.extend(self.slow_source.map(|delay| ("--slow-source", duration::format(delay))));
         pairs.extend(self.nodes.map(|nodes| ("--nodes", nodes.to_string())));
         let switches = [
+            ("--no-config", self.config.is_none()),
             ("--offline", self.offline),
             ("--auto-stubs", self.auto_stubs),
             ("--changed", self.changed),

@@ -1,11 +1,13 @@
 //! Every key of the language. The readers accept no key that is not here, and the JSON Schema is made from it.
 
 mod checks;
+mod configuration;
 mod files;
 mod steps;
 mod upgrade;
 
 pub use self::checks::*;
+pub use self::configuration::*;
 pub use self::files::*;
 pub use self::steps::*;
 pub use self::upgrade::*;
