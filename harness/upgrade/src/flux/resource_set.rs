@@ -19,6 +19,7 @@ use crate::template::{Helm, Job};
 
 const GROUP: &str = "fluxcd.controlplane.io";
 const SWITCH: &str = "fluxcd.controlplane.io/reconcile";
+const COPY_FROM: &str = "fluxcd.controlplane.io/copyFrom";
 /// The operator's one function that Helm lacks and that has no like among Helm's.
 const SLUGIFY: &str =
     r#"{{ define "slugify" }}{{ regexReplaceAll "[^a-z0-9_]+" (lower .) "-" | trimAll "-_" }}{{ end }}"#;
@@ -53,7 +54,11 @@ pub fn stand_ins(
         };
         let file = |name: &str, text: String| (name.to_owned(), Content(text.into_bytes()));
         let files = Files::from([match expand(&mut helm, set, inputs)? {
-            Some(resources) => file("resources.yaml", objects::stream(&resources)),
+            Some(mut resources) => {
+                let find = |key: &Key| objects::find(objects, key).or_else(|| tree.find(context, key));
+                resources.iter_mut().for_each(|it| copy_entries(it, find));
+                file("resources.yaml", objects::stream(&resources))
+            }
             None => {
                 let why = format!("the templates of {key} fail at {}", tree.version);
                 context.assume(why.clone());
@@ -97,6 +102,16 @@ pub fn stand_ins(
     Ok(made)
 }
 
+/// A ConfigMap or a Secret can ask for the entries of another.
+fn copy_entries<'a>(object: &mut Value, find: impl Fn(&Key) -> Option<&'a Value>) {
+    let from = object["metadata"]["annotations"][COPY_FROM].as_str().and_then(|it| it.split_once('/'));
+    let original =
+        from.and_then(|(namespace, name)| find(&Key::new("", text(object, "/kind"), namespace, name)));
+    for field in ["data", "stringData", "binaryData", "type"] {
+        original.and_then(|it| it.get(field)).into_iter().for_each(|part| object[field] = part.clone());
+    }
+}
+
 /// Nothing if some come from a provider that asks another system, or if they are combined in another way.
 fn inputs(set: &Value, providers: &[&Value]) -> Option<Vec<Value>> {
     let mut inputs = items(set, "/spec/inputs").to_vec();
@@ -118,7 +133,7 @@ fn inputs(set: &Value, providers: &[&Value]) -> Option<Vec<Value>> {
 fn expand(helm: &mut Helm, set: &Value, mut inputs: Vec<Value>) -> Result<Option<Vec<Value>>, Error> {
     let parts = items(set, "/spec/steps").iter().chain([&set["spec"]]);
     let templates =
-        parts.map(|it| objects::stream(items(it, "/resources")) + "---\n" + text(it, "/resourcesTemplate"));
+        parts.map(|it| as_text(items(it, "/resources")) + "---\n" + text(it, "/resourcesTemplate"));
     let template = translated(&Vec::from_iter(templates).join("\n"));
     let chart = [
         ("Chart.yaml", "{apiVersion: v2, name: resources, version: 1.0.0}".to_owned()),
@@ -141,6 +156,25 @@ fn expand(helm: &mut Helm, set: &Value, mut inputs: Vec<Value>) -> Result<Option
     let counts =
         |it: &&Value| it["metadata"]["annotations"][SWITCH] != "disabled" && seen.insert(Key::of(it));
     Ok(rendered.as_deref().ok().map(|all| all.iter().filter(counts).cloned().collect()))
+}
+
+/// An action is no YAML, so it must be neither quoted nor escaped as a part of the string that holds it.
+fn as_text(resources: &[Value]) -> String {
+    let mut actions: Vec<String> = Vec::new();
+    let token = |index: usize| format!("upgauge-action-{index}-");
+    let hide = |found: &Captures| {
+        let action = found.get(1).and_then(|_| serde_json::from_str(&format!("\"{}\"", &found[0])).ok());
+        let Some(action) = action else { return found[0].to_owned() };
+        actions.push(action);
+        token(actions.len() - 1)
+    };
+    let written = Value::from(resources).to_string();
+    let hidden: Vec<Value> =
+        serde_json::from_str(&ACTION.replace_all(&written, hide)).unwrap_or(resources.to_vec());
+    let restore = |text: String, (index, action): (usize, &String)| {
+        text.replace(&format!("\"{}\"", token(index)), action).replace(&token(index), action)
+    };
+    actions.iter().enumerate().fold(objects::stream(&hidden), restore)
 }
 
 fn translated(template: &str) -> String {

@@ -93,7 +93,7 @@ fn a_resource_set_is_expanded_for_each_input_and_fails_on_one_that_is_not_there(
     let repo = Repo::new();
     let set = |input: &str| {
         let map = format!(
-            "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: '<< inputs.{input} | slugify >>'}}, data: {{a: '{{{{ kept }}}}'}}}}"
+            "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: '<< inputs.{input} | slugify >>'}}, data: {{a: '{{{{ kept }}}}', b: 'no', c: '<< \"x\" | upper | quote >>'}}}}"
         );
         object(
             "fluxcd.controlplane.io/v1 ResourceSet",
@@ -105,6 +105,6 @@ fn a_resource_set_is_expanded_for_each_input_and_fails_on_one_that_is_not_there(
     let upgrade = auto_stubbed(&repo);
     let served = sides(&upgrade)[0].commits.iter().find_map(|it| it.write.get("resources.yaml")).unwrap();
     let served = String::from_utf8_lossy(&served.0);
-    assert!(["name: red-one", "name: blue", "{{ kept }}"].iter().all(|it| served.contains(it)), "{served}");
+    assert!(["red-one", "blue", "{{ kept }}", "X", "no"].iter().all(|it| served.contains(it)), "{served}");
     assert_says(&upgrade, "resourceset-flux-system-teams does not build at WORKTREE");
 }

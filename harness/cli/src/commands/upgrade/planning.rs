@@ -1,11 +1,12 @@
 //! Plans on a thread of its own, which reports progress, installs what it needs and can be interrupted.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use tokio::runtime::Handle;
 use upgauge_model::component::Component;
-use upgauge_model::plan::Assumption;
+use upgauge_model::plan::{Assumption, Topic};
 use upgauge_report::format::plain;
 use upgauge_tools::{Program, Tool, Toolbox, pins};
 use upgauge_upgrade::{Error, Host, Options, Request, Upgrade};
@@ -17,7 +18,7 @@ use crate::run::signals::Signals;
 
 /// Between two lines of progress, and before the first.
 const PAUSE: Duration = Duration::from_secs(2);
-/// How many objects a dry run names for one reason to leave them out.
+/// How many objects a dry run names where it says the same of more.
 const NAMED: usize = 3;
 const CONTROLLERS: [Program; 3] =
     [Program::SourceController, Program::KustomizeController, Program::HelmController];
@@ -82,24 +83,22 @@ fn host(environment: &Environment, dry_run: bool) -> Host {
     }
 }
 
-/// One line for each, except that many objects which are left out for one reason share a line.
+/// One line for each, except that many objects of which the same is said share a line.
 pub fn listed(assumptions: &[Assumption]) -> Vec<String> {
-    fn left_out(assumption: &Assumption) -> Option<(&str, &str)> {
-        assumption.text.split_once(" is left out").filter(|(object, _)| !object.contains(' '))
+    let mut groups: Vec<(Topic, Vec<&str>, &str)> = Vec::new();
+    let mut places: HashMap<&str, usize> = HashMap::new();
+    for Assumption { topic, text } in assumptions {
+        let end = text.find([' ', ':']).filter(|end| text[..*end].contains('/'));
+        let (object, said) = text.split_at(end.unwrap_or(0));
+        let place = *places.entry(said).or_insert(groups.len());
+        groups.extend((place == groups.len()).then(|| (*topic, Vec::new(), said)));
+        groups[place].1.push(object);
     }
-    let mut by_reason: std::collections::BTreeMap<&str, Vec<&str>> = Default::default();
-    assumptions
-        .iter()
-        .filter_map(left_out)
-        .for_each(|(object, why)| by_reason.entry(why).or_default().push(object));
-    let line = |assumption: &Assumption| {
-        let text = match left_out(assumption).map(|(object, why)| (object, why, &by_reason[why])) {
-            Some((object, why, all)) if all.len() > NAMED => (object == all[0]).then(|| {
-                format!("each of {} and {} more is left out{why}", all[..NAMED].join(", "), all.len() - NAMED)
-            })?,
-            _ => assumption.text.clone(),
-        };
-        Some(plain(&format!("{}: {text}", assumption.topic)))
+    let lines = |(topic, objects, said): (Topic, Vec<&str>, &str)| match objects.split_at_checked(NAMED) {
+        Some((named, rest)) if !rest.is_empty() => {
+            vec![format!("{topic}: each of {} and {} more{said}", named.join(", "), rest.len())]
+        }
+        _ => objects.iter().map(|object| format!("{topic}: {object}{said}")).collect(),
     };
-    assumptions.iter().filter_map(line).collect()
+    groups.into_iter().flat_map(lines).map(|line| plain(&line)).collect()
 }
