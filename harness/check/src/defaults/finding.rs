@@ -1,8 +1,12 @@
 //! What a default check returns, and how that is reported.
 
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
 use upgauge_kube::object::Key;
 use upgauge_model::Seconds;
 use upgauge_model::check::Check;
+use upgauge_model::policy::FindingWaiver;
 use upgauge_model::result::{self, Cause, CheckResult, Verdict};
 
 use crate::evidence::Evidence;
@@ -90,6 +94,23 @@ impl Finding {
         self
     }
 
+    /// Takes the other finding, and what follows from it, as consequences of this one.
+    pub fn absorb(&mut self, other: Self) {
+        self.severity = self.severity.min(other.severity);
+        if other.object != self.object {
+            self.details.consequences.push(Cause { object: other.object.to_string(), detail: other.what });
+        }
+        self.details.consequences.extend(other.details.consequences);
+    }
+
+    /// Adds it to findings of which each object has one.
+    pub fn file(self, found: &mut BTreeMap<Key, Self>) {
+        match found.entry(self.object.clone()) {
+            Entry::Occupied(mut first) => first.get_mut().absorb(self),
+            Entry::Vacant(place) => drop(place.insert(self)),
+        }
+    }
+
     fn sentence(&self) -> String {
         let old = if self.already_broken { " (already broken before the upgrade)" } else { "" };
         let so = match &self.details.consequences[..] {
@@ -127,6 +148,20 @@ impl Findings {
 
     pub fn not_applicable(why: &str) -> Self {
         Self::new(0, why.to_owned(), Vec::new())
+    }
+
+    /// Sets aside what a waiver covers. What could not be decided stays so.
+    pub fn waive(&mut self, check: &str, waivers: &[&FindingWaiver]) {
+        let is_waived = |it: &mut Finding| {
+            waivers
+                .iter()
+                .any(|waiver| waiver.covers(check, &it.object.to_string(), it.details.field.as_deref()))
+        };
+        self.figures.waived =
+            self.found.extract_if(.., is_waived).map(|it| it.report(Verdict::Fail)).collect();
+        if !self.figures.waived.is_empty() {
+            self.summary = format!("{} waived", plural(self.figures.waived.len(), "finding"));
+        }
     }
 
     pub fn decide(

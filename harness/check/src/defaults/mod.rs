@@ -3,6 +3,8 @@
 mod definition;
 mod finding;
 mod missing_fields;
+mod pods;
+mod pruning;
 mod readiness;
 mod time_scale;
 mod upgrade;
@@ -33,7 +35,11 @@ registry! {
     state_survives,
     workers_available,
     green_means_working,
+    stays_available,
+    config_reaches_pods,
+    references_resolve,
     crds_match,
+    values_used,
     one_transition,
     quiet_afterwards,
     matches_fresh_install,
@@ -58,6 +64,7 @@ pub fn judge(evidence: &Evidence, check: &Check, window: Interval, edge_gap: Opt
     let upgrade = Upgrade::new(evidence, window, canary);
     let mut findings = judge(&upgrade);
     time_scale::excuse(&upgrade, &mut findings);
+    findings.waive(name, &evidence.waivers);
 
     let gap = evidence.history.gap(needs.iter().copied(), window).or(edge_gap);
     // Upgrading a CRD cuts the watch of its kind. Such objects count only as they are at the window's ends,

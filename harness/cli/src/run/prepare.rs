@@ -35,8 +35,15 @@ impl<'a> Preparer<'a> {
         let cluster = self.environment.cluster;
         let mut tools = Tools::default();
         let mut flux_versions: BTreeMap<String, Tools> = BTreeMap::new();
-        for &program in cluster.programs() {
+        for &program in cluster.programs().iter().filter(|&&it| needs_binary(cluster, &toolbox, it)) {
             tools.0.insert(program, self.tool(None, program).await?);
+        }
+        // Most runs render nothing, so one that cannot get helm goes on, and its check says what it did not test.
+        if plan.steps.iter().any(|step| step.action == Action::RecordValues) {
+            match self.tool(None, Program::Helm).await {
+                Ok(helm) => drop(tools.0.insert(Program::Helm, helm)),
+                Err(failure) => console::note(&format!("note: {}", failure.message)),
+            }
         }
         let later = plan.steps.iter().filter_map(|step| match &step.action {
             Action::DeployFlux { setup, .. } => Some(setup),
@@ -106,6 +113,10 @@ impl<'a> Preparer<'a> {
 /// On kind, a controller runs from its release image if the node can pull that and the user chose nothing else.
 pub fn needs_binary(cluster: ClusterKind, toolbox: &Toolbox, program: Program) -> bool {
     let options = toolbox.options();
+    // Somebody who brings a control plane with no scheduler may be unable to get one, or one of its version.
+    if program == Program::KubeScheduler && options.paths.contains_key(&Program::KubeApiserver) {
+        return options.paths.contains_key(&program);
+    }
     let pulls = cluster == ClusterKind::Kind
         && toolbox.uses_registries()
         && options.registry_mirror.as_deref().is_none_or(kind::node_reaches);

@@ -33,6 +33,9 @@ pub enum Topic {
     Scaled,
     /// A part of the change that could not be tested, so that the run cannot pass.
     Untested,
+    Waived,
+    /// It has expired, or matched no finding.
+    UnusedWaiver,
 }
 
 impl fmt::Display for Topic {
@@ -42,6 +45,8 @@ impl fmt::Display for Topic {
             Self::Disarmed => "Disarmed",
             Self::Scaled => "Scaled",
             Self::Untested => "Untested",
+            Self::Waived => "Waived",
+            Self::UnusedWaiver => "Unused waiver",
         })
     }
 }

@@ -31,7 +31,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde_json::Value;
+use upgauge_kube::address;
 use upgauge_kube::object::Key;
+use upgauge_model::missing::{Missing, What};
 use upgauge_model::plan::Files;
 
 use self::hosting::Hosting;
@@ -42,6 +44,7 @@ use crate::chart;
 use crate::context::Context;
 use crate::draft::{Draft, Ref};
 use crate::error::Error;
+use crate::remotes;
 use crate::repository::Snapshot;
 
 pub fn draft(
@@ -66,6 +69,9 @@ pub fn draft(
         |name: &&String| trees.iter().flat_map(|tree| &tree.kustomizations).any(|it| it.is_called(name));
     if let Some(name) = only.iter().find(|name| !exists(name)) {
         return Err(Error::Input(format!("--only {name}: there is no such Kustomization below {dir}")));
+    }
+    if let Some(lost) = lost_sync(context, trees.each_ref().map(KustomizationTree::sync)) {
+        return Err(Error::Missing(vec![lost]));
     }
     let selection = selection::choose(context, &mut trees, only)?;
     trees.iter_mut().try_for_each(|tree| refuse_faults(tree, &selection))?;
@@ -102,6 +108,16 @@ fn refuse_faults(tree: &mut KustomizationTree, selection: &Selection) -> Result<
     let units = tree.kustomizations.iter().map(|it| &it.manifest).chain(tree.active_releases());
     let culprit = units.filter(|it| selection.keeps(&Key::of(it))).find_map(|it| tree.fault(it));
     culprit.and_then(|key| tree.faults.remove(&key)).map_or(Ok(()), |error| Err(error.at(&tree.version)))
+}
+
+/// upgauge's own GitRepository takes the place of `flux-system`, so the run would not show it moving to nowhere.
+fn lost_sync(context: &Context, syncs: [Option<&Value>; 2]) -> Option<Missing> {
+    let [Some(old), Some(new)] = syncs else { return None };
+    let (field, name) = address::reference(new).filter(|it| Some(*it) != address::reference(old))?;
+    let url = address::public(new["spec"]["url"].as_str()?);
+    let what = What::Source { url, detail: format!("{field} {name}") };
+    let is_lost = remotes::commit(&context.repository, Some((field, name))).is_none();
+    is_lost.then(|| Missing { what, needed_by: Key::of(new).to_string() })
 }
 
 /// By Kustomization, what it applies if it builds. An object that moves from one to another is a change.
