@@ -37,7 +37,10 @@ pub fn judge(recording: &Recording) -> CaseResult {
     let undecided = (evidence.incomplete.clone())
         .or_else(|| evidence.invalid.clone())
         .or_else(|| {
-            assumptions(recording).into_iter().find(|it| it.topic == Topic::Untested).map(|it| it.text)
+            assumptions(recording, &checks)
+                .into_iter()
+                .find(|it| it.topic == Topic::Untested)
+                .map(|it| it.text)
         })
         .or_else(|| checks.is_empty().then(|| "the case has no checks".to_owned()));
     let any = |verdict| checks.iter().any(|check| check.verdict == verdict);
