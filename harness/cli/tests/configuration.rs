@@ -156,6 +156,26 @@ fn a_case_adds_to_the_defaults_and_the_command_line_wins() {
 }
 
 #[test]
+fn the_waivers_of_the_defaults_the_case_and_the_command_line_add_up() {
+    let workspace = with_two_cases();
+    let waiver = |reason: &str| format!("[{{check: converged, object: HelmRelease/*, reason: {reason}}}]");
+    let (all, own) = (waiver("all"), waiver("own"));
+    let text = format!(
+        "upgauge: 1\ndefaults: {{waivers: {all}}}\ncases:\n  a: {{chart: chart, waivers: {own}}}\n  b: {{chart: chart}}\n"
+    );
+    workspace.write("upgauge.yaml", &text).write("more.yaml", waiver("more"));
+    run(&workspace, "upgrade --dry-run --waivers more.yaml --save out").exits(3);
+    let reasons = |case: &str| {
+        let saved = read(&workspace, &format!("out/{case}/waivers.yaml"));
+        ["all", "own", "more"].map(|reason| saved.contains(&format!("reason: {reason}")))
+    };
+    assert_eq!([reasons("a"), reasons("b")], [[true, true, true], [true, false, true]]);
+    run(&workspace, "lint out/a/scenario.yaml").exits(0);
+    workspace.write("upgauge.yaml", text.replace("converged", "converges"));
+    run(&workspace, "upgrade").exits(2).says("upgauge.yaml:2:").says("did you mean `converged`");
+}
+
+#[test]
 fn every_problem_is_reported_with_its_line() {
     let workspace = with_two_cases();
     let text = "upgauge: 1\ndefaults: {autostubs: true}\ncases:\n  a/b: {chart: chart}\n  both: {chart: chart, path: home}\n  \

@@ -32,6 +32,7 @@ use std::path::Path;
 
 use serde_json::Value;
 use upgauge_model::plan::{Action, Assumption, CasePlan};
+use upgauge_model::policy::{FindingWaiver, finding_waivers};
 use upgauge_model::{disarm, versions};
 
 use crate::context::Context;
@@ -127,13 +128,19 @@ impl Upgrade {
         !self.plan.steps.iter().any(|step| matches!(&step.action, Action::Serve(serve) if !serve.changed))
     }
 
-    /// Accepts the findings that this file lists. It is for one file, and so is called once.
+    /// Accepts the findings that this file lists.
     pub fn waive(&mut self, path: &Path) -> Result<(), Error> {
-        let file = stubs::read(path)?;
         let checks = Vec::from_iter(upgauge_check::default_checks().iter().map(|check| check.name));
-        self.plan.spec.waivers = upgauge_model::policy::finding_waivers(path, &file, &checks)?;
-        self.scenario.add_waivers(file);
+        self.accept(finding_waivers(path, &stubs::read(path)?, &checks)?);
         Ok(())
+    }
+
+    /// Adds to the waivers that it has.
+    pub fn accept(&mut self, waivers: Vec<FindingWaiver>) {
+        self.plan.spec.waivers.extend(waivers);
+        if !self.plan.spec.waivers.is_empty() {
+            self.scenario.set_waivers(&serde_json::json!(self.plan.spec.waivers));
+        }
     }
 
     /// Writes the scenario into a folder that is new or empty.

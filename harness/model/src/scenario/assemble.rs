@@ -123,7 +123,7 @@ fn with_record_steps(r: &Reader, node: &Node, mut steps: Vec<Step>, checks: &[Ch
 }
 
 /// A file is read as `upgrade --waivers` reads it, with no placeholders.
-fn waivers(r: &Reader, node: &Node) -> Read<Vec<FindingWaiver>> {
+pub(super) fn waivers(r: &Reader, node: &Node) -> Read<Vec<FindingWaiver>> {
     let lists = match node.text() {
         Some(_) => files::documents(r, &node.place, &files::locate(r, node)?)?,
         None => [node.clone()].into(),

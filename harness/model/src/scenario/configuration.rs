@@ -8,8 +8,9 @@ use serde_json::Value;
 
 use super::fields::{self, Fields};
 use super::reader::{Reader, Workspace, all};
-use super::{CheckDefinition, Library, Problems, files, grammar, scalar, time};
+use super::{CheckDefinition, Library, Problems, assemble, files, grammar, scalar, time};
 use crate::Seconds;
+use crate::policy::FindingWaiver;
 use crate::problem::{Location, Place, Read};
 use crate::yaml::Node;
 
@@ -37,6 +38,7 @@ pub struct Settings {
     pub stubs: Vec<PathBuf>,
     pub sources: BTreeMap<String, PathBuf>,
     pub mirrors: BTreeMap<String, String>,
+    pub waivers: Vec<FindingWaiver>,
     pub offline: bool,
     pub auto_stubs: bool,
     pub changed: bool,
@@ -114,6 +116,7 @@ fn settings(fields: &Fields, mut defaults: Settings) -> Settings {
     let sources = fields.optional("sources", |r, node| r.by_key(node, |_, value| path(r, value)));
     let mirrors = fields.optional("mirrors", |r, node| r.by_key(node, |_, value| scalar::text(r, value)));
     defaults.stubs.extend(fields.optional("stubs", |r, node| r.several(node, file)).unwrap_or_default());
+    defaults.waivers.extend(fields.optional("waivers", assemble::waivers).unwrap_or_default());
     defaults.sources.extend(sources.unwrap_or_default());
     defaults.mirrors.extend(mirrors.unwrap_or_default());
     Settings {

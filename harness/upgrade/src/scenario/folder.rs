@@ -27,9 +27,14 @@ impl Folder {
         self.0.insert(path.to_owned(), Content(text.into_bytes()));
     }
 
-    pub fn add_waivers(&mut self, file: Vec<u8>) {
-        self.0.insert("waivers.yaml".to_owned(), Content(file));
-        self.0.get_mut("scenario.yaml").into_iter().for_each(|it| it.0.extend(b"\nwaivers: waivers.yaml\n"));
+    pub fn set_waivers(&mut self, waivers: &Value) {
+        let is_first = self
+            .0
+            .insert("waivers.yaml".to_owned(), Content(yaml::to_string(waivers).into_bytes()))
+            .is_none();
+        if let Some(scenario) = self.0.get_mut("scenario.yaml").filter(|_| is_first) {
+            scenario.0.extend(b"\nwaivers: waivers.yaml\n");
+        }
     }
 
     /// These return the folder's name from `base`, or null if there is nothing to put in it.

@@ -51,6 +51,9 @@ pub struct Arguments {
     /// A local copy of a remote source; may be repeated
     #[arg(long, value_name = "URL=PATH", value_parser = args::pair::<String, PathBuf>)]
     pub source: Vec<(String, PathBuf)>,
+    /// Findings that are accepted, each by check and object
+    #[arg(long, value_name = "FILE")]
+    pub waivers: Option<PathBuf>,
     /// Fetch whatever starts with FROM from TO instead; may be repeated
     #[arg(long, value_name = "FROM=TO", value_parser = args::pair::<String, String>)]
     pub mirror: Vec<(String, String)>,

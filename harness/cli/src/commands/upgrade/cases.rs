@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use upgauge_model::policy::FindingWaiver;
 use upgauge_model::scenario::configuration::{self, Configuration, Settings};
 use upgauge_report::format::{command, plain};
 use upgauge_upgrade::discovery::{self, Found};
@@ -16,6 +17,8 @@ pub struct Case {
     pub own: Arguments,
     /// The same, with all that the configuration adds.
     pub whole: Arguments,
+    /// Those of the configuration.
+    pub waivers: Vec<FindingWaiver>,
 }
 
 /// There is at least one, and each has a path or a chart.
@@ -38,7 +41,11 @@ pub fn of(mut arguments: Arguments) -> Result<Vec<Case>, Failure> {
     environment.kubernetes = environment.kubernetes.take().or(file.kubernetes.clone());
 
     let selected = select(&arguments, &file, &top)?.into_iter();
-    selected.map(|(own, settings)| Ok(Case { whole: fill(own.clone(), settings.clone())?, own })).collect()
+    selected
+        .map(|(own, settings)| {
+            Ok(Case { whole: fill(own.clone(), settings.clone())?, own, waivers: settings.waivers.clone() })
+        })
+        .collect()
 }
 
 pub fn is_url(chart: &str) -> bool {

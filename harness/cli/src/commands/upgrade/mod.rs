@@ -77,7 +77,9 @@ async fn plan(case: Case, out: &Path) -> Result<Planned, Failure> {
     let request = arguments.request().await?;
     let planned =
         planning::plan(&request, arguments.options(), &arguments.execution.environment, arguments.dry_run);
-    let upgrade = planned.await?.map_err(|error| failure(error, out))?;
+    let mut upgrade = planned.await?.map_err(|error| failure(error, out))?;
+    upgrade.accept(case.waivers.clone());
+    arguments.waivers.iter().try_for_each(|path| upgrade.waive(path))?;
     Ok(Planned { case, request, upgrade })
 }
 
@@ -120,6 +122,10 @@ impl Planned {
         let words = case.own.words(refs);
         let command = [vec!["upgauge".to_owned()], words.clone()].concat();
         let mut digests = fingerprint::of_inputs(&request, refs)?;
+        let waivers = serde_json::json!(upgrade.plan.spec.waivers).to_string();
+        digests.extend(
+            case.own.waivers.iter().map(|path| (format!("--waivers {}", absolute(path)), waivers.clone())),
+        );
         if let Some(path) = &case.own.config {
             digests.insert(format!("--config {}", absolute(path)), fingerprint::of_path(path)?);
         }

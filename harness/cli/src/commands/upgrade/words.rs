@@ -28,6 +28,7 @@ impl Arguments {
         );
         pairs.extend(self.time_scale.map(|scale| ("--time-scale", scale.to_string())));
         pairs.extend(self.stubs.iter().map(|path| ("--stubs", absolute(path))));
+        pairs.extend(self.waivers.iter().map(|path| ("--waivers", absolute(path))));
         let source = |(url, path): &(String, PathBuf)| format!("{}={}", address::public(url), absolute(path));
         pairs.extend(self.source.iter().map(|it| ("--source", source(it))));
         let mirror =

@@ -1,7 +1,7 @@
 //! The keys of `upgauge.yaml`.
 
-use super::Shape::{Boolean, Duration, Integer, Map, Number, Several, Text};
-use super::{Field, Shape, Table, alternative, optional, required, table};
+use super::Shape::{Boolean, Duration, Either, Integer, List, Map, Number, Several, Text};
+use super::{Field, Shape, Table, WAIVER, alternative, optional, required, table};
 
 pub static CONFIGURATION: Table = Table {
     what: "a configuration",
@@ -35,12 +35,17 @@ pub static UPGRADE: Table = table(
     ],
 );
 
-const SETTINGS: &[Field] = &[
+static SETTINGS: &[Field] = &[
     optional("from", Text, "The old ref or version; the merge base when unset."),
     optional("to", Text, "The new ref or version; the working tree when unset."),
     optional("stubs", Several(&Text), "Files of objects that the cluster has and the repository does not."),
     optional("sources", Map(&Text), "For the URL of a remote source, the path of a local copy."),
     optional("mirrors", Map(&Text), "For the start of a URL, what takes its place."),
+    optional(
+        "waivers",
+        Either(&[Text, List(&Shape::Table(&WAIVER))]),
+        "Findings that are accepted, or a file of them.",
+    ),
     optional("offline", Boolean, "Use the source cache and nothing else."),
     optional("autoStubs", Boolean, "Go on with placeholders for what both refs lack."),
     optional("changed", Boolean, "Test only what differs between the refs."),

@@ -71,7 +71,7 @@ pub static SCENARIO: Table = Table {
     ],
 };
 
-static WAIVER: Table = table(
+pub static WAIVER: Table = table(
     "a waiver",
     &[&[
         required("check", Shape::DefaultCheck, "The default check that finds it."),
