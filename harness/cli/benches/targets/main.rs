@@ -3,6 +3,7 @@
 mod accuracy;
 mod fleet;
 mod judging;
+mod repository;
 mod speed;
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -28,6 +29,10 @@ enum Part {
     Fleet,
     /// The default checks on a chart of 2,000 objects, and of 20,000
     Wide,
+    /// Planning a Flux repository of 100 releases, and of 1,000; it needs flux-local
+    Planning,
+    /// One bump in that repository, and all 100
+    Repository,
 }
 
 #[derive(Parser)]
@@ -51,6 +56,8 @@ fn main() -> ExitCode {
             Part::Start => speed::start(&out, &mut table),
             Part::Scenarios => speed::scenarios(&out, &mut table),
             Part::Fleet => fleet::measure(&out, &mut table),
+            Part::Planning => repository::planning(&mut table),
+            Part::Repository => repository::running(&out, &mut table),
             Part::Wide => wide::measure(&out, &mut table),
         }
     }
