@@ -34,10 +34,25 @@ pub fn reference(source: &Value) -> Option<(&'static str, &str)> {
     REFERENCES.into_iter().find_map(given)
 }
 
+/// A Bucket has its URL in three fields.
+pub fn url(source: &Value) -> String {
+    if source["kind"] != "Bucket" {
+        return text(source, "/spec/url").to_owned();
+    }
+    let scheme = if source["spec"]["insecure"] == true { "http" } else { "https" };
+    let host = text(source, "/spec/endpoint").rsplit("://").next().unwrap_or_default().trim_end_matches('/');
+    format!("{scheme}://{host}/{}", text(source, "/spec/bucketName"))
+}
+
 /// What a source fetches.
 pub fn of(source: &Value) -> String {
     let (field, value) = reference(source).unwrap_or_default();
-    let address = format!("{} {} {field} {value}", text(source, "/kind"), normal(text(source, "/spec/url")));
+    // The usual layers go unsaid, as they do in stored plans.
+    let layer = Some(text(source, "/spec/layerSelector/mediaType")).filter(|it| !it.contains("/vnd.cncf."));
+    let narrowed =
+        [text(source, "/spec/ref/semverFilter"), text(source, "/spec/prefix"), layer.unwrap_or_default()];
+    let address =
+        format!("{} {} {field} {value} {}", text(source, "/kind"), normal(&url(source)), narrowed.join(" "));
     address.trim_end().to_owned()
 }
 

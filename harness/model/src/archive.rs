@@ -42,19 +42,37 @@ pub fn pack(files: &Files, folder: &str) -> std::io::Result<Vec<u8>> {
     archive.into_inner()?.finish()
 }
 
+/// The files of a `.tar.gz`. One that is too large, or that names anything outside itself, is refused.
+pub fn unpack(bytes: &[u8]) -> std::io::Result<Files> {
+    let mut archive = tar::Archive::new(GzDecoder::new(bytes).take(LARGEST));
+    let files = archive.entries()?.filter_map(|entry| entry.and_then(file).transpose()).collect();
+    if archive.into_inner().limit() == 0 {
+        return Err(std::io::Error::other(format!("it unpacks to more than {} MiB", LARGEST >> 20)));
+    }
+    files
+}
+
+/// Links are left out, as Helm and Flux leave them out.
+fn file(mut entry: tar::Entry<impl Read>) -> std::io::Result<Option<(String, Content)>> {
+    let name = entry.path()?.to_string_lossy().into_owned();
+    let target = entry.link_name()?.map(|it| it.to_string_lossy().into_owned()).unwrap_or_default();
+    let stays = !name.starts_with('/')
+        && !name.split('/').any(|part| part == "..")
+        && (target.is_empty() || !target.starts_with('/') && join(&name, &format!("../{target}")).is_some());
+    let path = join("", &name).filter(|_| stays);
+    let path = path.ok_or_else(|| std::io::Error::other(format!("{name:.200} leads out of its folder")))?;
+    if !entry.header().entry_type().is_file() {
+        return Ok(None);
+    }
+    let mut content = Vec::new();
+    entry.read_to_end(&mut content)?;
+    Ok(Some((path, Content(content))))
+}
+
 /// A packed chart's files, without the folder that holds them all.
 pub fn unpack_chart(bytes: &[u8]) -> std::io::Result<Files> {
-    let mut files = Files::new();
-    for entry in tar::Archive::new(GzDecoder::new(bytes).take(LARGEST)).entries()? {
-        let mut entry = entry?;
-        let path = join("", &entry.path()?.to_string_lossy()).unwrap_or_default();
-        if let Some((_, path)) = path.split_once('/').filter(|_| entry.header().entry_type().is_file()) {
-            let mut content = Vec::new();
-            entry.read_to_end(&mut content)?;
-            files.insert(path.to_owned(), Content(content));
-        }
-    }
-    Ok(files)
+    let inner = |(path, content): (String, Content)| Some((path.split_once('/')?.1.to_owned(), content));
+    Ok(unpack(bytes)?.into_iter().filter_map(inner).collect())
 }
 
 pub fn read_folder(dir: &Path) -> std::io::Result<Files> {

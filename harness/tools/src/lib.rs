@@ -14,7 +14,7 @@ mod fingerprint;
 mod flux;
 mod given;
 mod go;
-mod http;
+pub mod http;
 mod image;
 mod install;
 mod options;

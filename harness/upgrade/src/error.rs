@@ -30,6 +30,15 @@ impl From<Problems> for Error {
     }
 }
 
+impl From<upgauge_sources::Error> for Error {
+    fn from(error: upgauge_sources::Error) -> Self {
+        match error {
+            upgauge_sources::Error::Machine(why) => Self::Environment(why),
+            other => Self::Input(other.to_string()),
+        }
+    }
+}
+
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
         Self::Environment(error.to_string())

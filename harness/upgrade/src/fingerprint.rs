@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Stdio;
 
+use serde_json::Value;
 use upgauge_kube::address;
 use upgauge_model::archive;
 use upgauge_model::plan::{Files, RunPlan};
 
 use crate::error::Error;
 use crate::loader::Loader;
-use crate::remotes::Remotes;
-use crate::repository::{self, Repository, Snapshot};
-use crate::request::{Request, Subject};
+use crate::remotes::{Remotes, split_refs};
+use crate::repository::{self, Reading, Repository, Snapshot};
+use crate::request::{Options, Request, Subject};
 
 /// By the input's name on the command line. They are quick to compute, so they must not be stored as they are.
 pub fn of_inputs(request: &Request, refs: [&Snapshot; 2]) -> Result<BTreeMap<String, String>, Error> {
@@ -28,6 +29,7 @@ pub fn of_inputs(request: &Request, refs: [&Snapshot; 2]) -> Result<BTreeMap<Str
         }
     }
     for (url, path) in &request.sources {
+        let path = split_refs(path).0;
         let name = format!("--source {}={}", address::public(url), path.canonicalize()?.display());
         digests.insert(name, of_path(path)?);
     }
@@ -53,11 +55,14 @@ fn of_work_tree(request: &Request, snapshot: &Snapshot) -> Result<String, Error>
     let tree = repository.tree(snapshot)?;
     let mut files = match &request.subject {
         Subject::Chart { dir, .. } => {
-            let remotes = &Remotes::new(&[], None)?;
+            let remotes = &Remotes::new(
+                &Request { sources: Vec::new(), cache: None, ..request.clone() },
+                &Options::default(),
+            )?;
             let mut loader = Loader { folder: &|dir| tree.folder(dir), remotes, missing: Vec::new() };
-            loader.load(&repository.locate(dir)?)?.unwrap_or_default()
+            loader.load(&repository.locate(dir)?, &Value::Null)?.unwrap_or_default()
         }
-        _ => tree.folder("")?,
+        _ => tree.read_folder("", Reading { as_flux: true, ..Reading::LOCAL })?,
     };
     // The results of the first run may lie in the work tree of the second.
     let runs =

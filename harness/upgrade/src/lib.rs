@@ -17,7 +17,6 @@ mod objects;
 mod placeholder;
 mod promises;
 mod published;
-mod range;
 mod released;
 mod remotes;
 pub mod repository;
@@ -41,6 +40,7 @@ pub use crate::error::Error;
 pub use crate::host::{Host, Stop};
 pub use crate::released::*;
 use crate::remotes::Remotes;
+pub use crate::remotes::split_refs;
 use crate::repository::Repository;
 pub use crate::repository::Snapshot;
 pub use crate::request::{Faults, Options, Request, Subject};
@@ -68,7 +68,7 @@ pub fn plan_with(request: &Request, options: &Options) -> Result<Upgrade, Error>
     };
     let mut stubs = Stubs::read(&request.stubs)?;
     stubs.objects.extend(request.faults.stuck_imports.iter().flat_map(|(crd, _)| crd.clone()));
-    let remotes = Remotes::new(&request.sources, request.cache.clone())?;
+    let remotes = Remotes::new(request, options)?;
     let mut context = Context {
         options: options.clone(),
         repository,

@@ -1,21 +1,23 @@
 //! A chart as Helm would pack it, with its dependencies in place.
 
-use upgauge_kube::address;
+use serde_json::{Value, json};
 use upgauge_kube::object::{items, text};
-use upgauge_kube::selector::glob;
-use upgauge_model::archive;
-use upgauge_model::missing::{Missing, What};
-use upgauge_model::plan::Files;
+use upgauge_model::missing::Missing;
+use upgauge_model::plan::{Content, Files};
 use upgauge_model::yaml;
+use upgauge_sources::in_parallel;
 
 use crate::chart::{self, document, field};
 use crate::error::Error;
 use crate::objects;
-use crate::remotes::Remotes;
-use crate::repository::{below, join};
+use crate::remotes::{self, Found, Lack, Remotes};
+use crate::repository::{below, join, unread};
 
 /// Dependencies that go deeper are a loop.
 const DEEPEST: usize = 8;
+
+/// The one template of what stands for a dependency that is switched off and cannot be had.
+const UNFETCHED: &str = "templates/upgauge-did-not-fetch.yaml";
 
 pub struct Loader<'a> {
     /// The files below a folder of the repository.
@@ -24,88 +26,164 @@ pub struct Loader<'a> {
     pub missing: Vec<Missing>,
 }
 
+struct Dependency {
+    declared: Value,
+    name: String,
+    /// What the values call it.
+    alias: String,
+    url: String,
+    version: String,
+}
+
 impl Loader<'_> {
-    /// Nothing if the folder has no Chart.yaml.
-    pub fn load(&mut self, dir: &str) -> Result<Option<Files>, Error> {
-        let files = (self.folder)(dir)?;
-        files.contains_key("Chart.yaml").then(|| self.complete(files, dir, 0)).transpose()
+    /// Nothing if the folder has no Chart.yaml. `values` decide which dependencies are needed.
+    pub fn load(&mut self, dir: &str, values: &Value) -> Result<Option<Files>, Error> {
+        self.in_folder(dir, values, 0)
     }
 
-    pub fn complete(&mut self, mut files: Files, dir: &str, depth: usize) -> Result<Files, Error> {
+    /// A chart from a Helm repository or a registry, or from the copy of one.
+    pub fn adopt(&mut self, found: Found, name: &str, values: &Value) -> Result<Files, Error> {
+        if found.is_packed { Ok(found.files) } else { self.complete(found.files, name, values, 0) }
+    }
+
+    fn in_folder(&mut self, dir: &str, values: &Value, depth: usize) -> Result<Option<Files>, Error> {
+        let files = (self.folder)(dir)?;
+        let is_chart = files.contains_key("Chart.yaml") || files.contains_key(unread::SUBMODULE);
+        is_chart.then(|| self.complete(files, dir, values, depth)).transpose()
+    }
+
+    fn complete(
+        &mut self,
+        mut files: Files,
+        dir: &str,
+        values: &Value,
+        depth: usize,
+    ) -> Result<Files, Error> {
         if depth > DEEPEST {
             return Err(Error::Input(format!("{dir}: the chart depends on itself")));
         }
-        drop_ignored(&mut files);
-        // Unpacked, a dependency compares by its content and can be searched.
-        let packed = files.extract_if(.., |path, _| {
-            path.starts_with("charts/") && path.ends_with(".tgz") && path.matches('/').count() == 1
-        });
-        for (path, content) in packed.collect::<Vec<_>>() {
-            let inner = archive::unpack_chart(&content.0)
-                .map_err(|error| Error::Input(format!("{dir}/{path}: {error}")))?;
-            insert(&mut files, path.trim_end_matches(".tgz"), inner);
+        self.remotes.helm.drop_ignored(&mut files).map_err(|error| Error::from(error).at(dir))?;
+        if let Some(why) = unread::first(below(&files, ""), dir) {
+            return Err(Error::Input(why));
         }
-        chart::validate(&files, dir)?;
-        let locks = [document(&files, "Chart.lock"), document(&files, "requirements.lock")];
-        let declared = [document(&files, "Chart.yaml"), document(&files, "requirements.yaml")];
-        let vendored: Vec<String> = below(&files, "charts")
-            .filter(|(path, _)| path.split_once('/').is_some_and(|(_, file)| file == "Chart.yaml"))
-            .filter_map(|(_, content)| Some(text(objects::documents(content).first()?, "/name").to_owned()))
-            .collect();
-        for dependency in declared.iter().flat_map(|it| items(it, "/dependencies")) {
-            let (name, url) = (text(dependency, "/name"), text(dependency, "/repository"));
-            let Some(folder) = join("charts", name).filter(|_| !vendored.iter().any(|it| it == name)) else {
-                continue;
-            };
-            let locked =
-                locks.iter().flat_map(|it| items(it, "/dependencies")).find(|locked| locked["name"] == name);
-            let version = yaml::text(&locked.unwrap_or(dependency)["version"]);
-            let (found, home) = match url.strip_prefix("file://").and_then(|path| join(dir, path)) {
-                Some(home) => (Some((self.folder)(&home)?).filter(|it| it.contains_key("Chart.yaml")), home),
-                None => (self.remotes.chart(url, Some(name), &version)?, format!("{dir}/{folder}")),
-            };
-            match found {
-                Some(found) => {
-                    let inner = self.complete(found, &home, depth + 1)?;
-                    insert(&mut files, &folder, inner);
+        remotes::unpack_dependencies(&mut files, dir)?;
+        drop_stand_ins(&mut files);
+        let (wanted, remotes) = (absent_dependencies(&files), self.remotes);
+        if wanted.is_empty() {
+            return Ok(files);
+        }
+        let mut merged = document(&files, "values.yaml");
+        if values.is_object() {
+            chart::merge(&mut merged, values);
+        }
+        let fetched =
+            in_parallel(&wanted, |it| it.is_remote().then(|| remotes.chart(&it.url, &it.name, &it.version)));
+        for (dependency, fetched) in wanted.iter().zip(fetched) {
+            let Dependency { name, alias, url, version, .. } = dependency;
+            let (folder, own) = (format!("charts/{}", alias.replace('/', "-")), dependency.values(&merged));
+            let inner = match fetched {
+                Some(Ok(found)) if found.is_packed => Some(found.files),
+                Some(Ok(found)) => {
+                    Some(self.complete(found.files, &format!("{dir}/{folder}"), &own, depth + 1)?)
+                }
+                // Flux fetches what is switched off too, so a version that the real source lacks stays a fault.
+                Some(Err(lack @ (Lack::NoCopy | Lack::Unfetched(_) | Lack::Absent(_))))
+                    if dependency.is_off(&merged)
+                        && (!matches!(lack, Lack::Absent(_)) || remotes.names(url)) =>
+                {
+                    remotes.note(format!(
+                        "the dependency {alias} of {} is switched off, and left out",
+                        field(&files, "name")
+                    ));
+                    Some(dependency.stand_in())
+                }
+                Some(Err(lack)) => {
+                    let needed_by = format!("the chart {}", field(&files, "name"));
+                    self.missing.push(lack.missing(url, &format!("chart {name} {version}"), needed_by)?);
+                    None
                 }
                 // A chart that is broken in itself is for Helm to refuse.
-                None if url.is_empty() || url.starts_with("file://") => {}
-                None => self.missing.push(Missing {
-                    what: What::Source {
-                        url: address::public(url),
-                        detail: format!("chart {name} {version}"),
-                    },
-                    needed_by: format!("the chart {}", field(&files, "name")),
-                }),
-            }
+                None => match url.strip_prefix("file://").and_then(|path| join(dir, path)) {
+                    Some(home) => self.in_folder(&home, &own, depth + 1)?,
+                    None => None,
+                },
+            };
+            files.extend(
+                inner.into_iter().flatten().map(|(path, content)| (format!("{folder}/{path}"), content)),
+            );
         }
         Ok(files)
     }
 }
 
-fn insert(files: &mut Files, folder: &str, inner: Files) {
-    files.extend(inner.into_iter().map(|(path, content)| (format!("{folder}/{path}"), content)));
+/// Those that `charts/` does not hold, at their locked versions.
+fn absent_dependencies(files: &Files) -> Vec<Dependency> {
+    let listed =
+        |names: [&str; 2]| names.map(|name| items(&document(files, name), "/dependencies").to_vec()).concat();
+    let mut locks = listed(["Chart.lock", "requirements.lock"]);
+    let vendored: Vec<String> = below(files, "charts")
+        .filter(|(path, _)| path.split_once('/').is_some_and(|(_, file)| file == "Chart.yaml"))
+        .filter_map(|(_, content)| Some(text(objects::documents(content).first()?, "/name").to_owned()))
+        .collect();
+    let dependency = |declared: Value| {
+        let name = text(&declared, "/name").to_owned();
+        // One chart may be listed twice, under two aliases, and the lock keeps their order.
+        let locked =
+            locks.iter().position(|it| it["name"] == name).map(|at| locks.remove(at)).unwrap_or_default();
+        let url = match text(&declared, "/repository") {
+            named if named.starts_with('@') || named.starts_with("alias:") => {
+                locked["repository"].as_str().unwrap_or(named)
+            }
+            url => url,
+        };
+        let version = yaml::text(locked.get("version").unwrap_or(&declared["version"]));
+        let alias = declared["alias"].as_str().unwrap_or(&name).to_owned();
+        Dependency { url: url.to_owned(), version, alias, name, declared }
+    };
+    let all = listed(["Chart.yaml", "requirements.yaml"]).into_iter().map(dependency);
+    all.filter(|it| !vendored.contains(&it.name) && !matches!(it.alias.as_str(), "" | "." | "..")).collect()
 }
 
-/// The plain forms of `.helmignore`. With a negation in it nothing is dropped, which errs towards a change.
-fn drop_ignored(files: &mut Files) {
-    let rules =
-        files.get(".helmignore").map(|it| String::from_utf8_lossy(&it.0).into_owned()).unwrap_or_default();
-    let rules: Vec<&str> =
-        rules.lines().map(str::trim).filter(|it| !it.is_empty() && !it.starts_with('#')).collect();
-    if rules.iter().any(|rule| rule.starts_with('!')) {
-        return;
+/// A chart in git may serve several releases, and an earlier one may have had a dependency switched off.
+fn drop_stand_ins(files: &mut Files) {
+    let folders: Vec<String> =
+        files.keys().filter_map(|path| path.strip_suffix(UNFETCHED)).map(str::to_owned).collect();
+    files.retain(|path, _| {
+        !folders.iter().any(|folder| folder.matches('/').count() == 2 && path.starts_with(folder))
+    });
+}
+
+impl Dependency {
+    fn is_remote(&self) -> bool {
+        !self.url.is_empty() && !self.url.starts_with("file://")
     }
-    let ignores = |rule: &str, path: &str| {
-        let parts: Vec<&str> = path.split('/').collect();
-        let parts = &parts[..parts.len() - usize::from(rule.ends_with('/'))];
-        let wanted: Vec<&str> = rule.trim_matches('/').split('/').collect();
-        if rule.trim_end_matches('/').contains('/') {
-            wanted.len() <= parts.len() && wanted.iter().zip(parts).all(|(rule, part)| glob(rule, part))
-        } else {
-            parts.iter().any(|part| glob(wanted[0], part))
-        }
-    };
-    files.retain(|path, _| path.starts_with("charts/") || !rules.iter().any(|rule| ignores(rule, path)));
+
+    /// Of the parent's values, those that it sees.
+    fn values(&self, parent: &Value) -> Value {
+        let mut own = json!({"global": parent["global"], "tags": parent["tags"]});
+        parent.get(&self.alias).filter(|it| it.is_object()).inspect(|it| chart::merge(&mut own, it));
+        own
+    }
+
+    /// The first condition that is set decides, and failing that the tags.
+    fn is_off(&self, values: &Value) -> bool {
+        let at = |path: &str| path.trim().split('.').fold(values, |value, key| &value[key]).as_bool();
+        let tags =
+            items(&self.declared, "/tags").iter().filter_map(|tag| values["tags"][tag.as_str()?].as_bool());
+        text(&self.declared, "/condition").split(',').find_map(at).or(tags.max()) == Some(false)
+    }
+
+    /// Helm renders it only if the dependency is on after all, by values that planning has not seen.
+    fn stand_in(&self) -> Files {
+        let version =
+            self.version.trim_start_matches(|c: char| !c.is_ascii_digit()).split([' ', ',', '|']).next();
+        let version = version.filter(|it| !it.is_empty()).unwrap_or("0.0.0");
+        let (numbers, rest) = version.split_at(version.find(['-', '+']).unwrap_or(version.len()));
+        let version = numbers.replace(['x', 'X', '*'], "0") + rest;
+        let metadata = json!({"apiVersion": "v2", "name": self.name, "version": version});
+        let template =
+            "{{ fail \"upgauge took this dependency to be switched off; give it with --source\" }}";
+        let files = [("Chart.yaml", yaml::to_string(&metadata)), (UNFETCHED, template.to_owned())];
+        files.map(|(path, text)| (path.to_owned(), Content(text.into_bytes()))).into()
+    }
 }

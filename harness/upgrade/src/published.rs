@@ -10,6 +10,7 @@ use crate::context::Context;
 use crate::draft::Draft;
 use crate::error::Error;
 use crate::loader::Loader;
+use crate::remotes::{Found, Lack};
 use crate::repository::{MERGE_BASE, Snapshot, WORKTREE};
 use crate::request::Request;
 use crate::{chart, single};
@@ -24,12 +25,14 @@ pub fn draft(
 ) -> Result<([Snapshot; 2], Draft), Error> {
     let values = single::values(value_files)?;
     let new = fetch(context, url, if request.to == WORKTREE { "*" } else { &request.to })?;
-    let old = fetch(context, url, &range(&request.from, &chart::field(&new, "version"))?)?;
-    let snapshots = [&old, &new].map(|files| Snapshot { name: chart::field(files, "version"), commit: None });
-    let mut complete = |files: Files, is_old| {
+    let old = fetch(context, url, &range(&request.from, &chart::field(&new.files, "version"))?)?;
+    let snapshots =
+        [&old, &new].map(|it| Snapshot { name: chart::field(&it.files, "version"), commit: None });
+    let mut complete = |found: Found, is_old| {
         let mut loader =
             Loader { folder: &|_| Ok(Files::new()), remotes: &context.remotes, missing: Vec::new() };
-        let files = loader.complete(files.clone(), &chart::field(&files, "name"), 0)?;
+        let name = chart::field(&found.files, "name");
+        let files = loader.adopt(found, &name, &values)?;
         let mut missing = loader.missing;
         missing.extend(single::needs(context, &files, &values)?);
         if is_old && !missing.is_empty() {
@@ -48,7 +51,7 @@ pub fn draft(
 }
 
 /// The URL is that of a registry's folder or of a Helm repository, followed by the chart's name.
-fn fetch(context: &Context, url: &str, version: &str) -> Result<Files, Error> {
+fn fetch(context: &Context, url: &str, version: &str) -> Result<Found, Error> {
     let parts = url.trim_end_matches('/').rsplit_once('/');
     let parts = parts
         .filter(|(base, name)| !base.ends_with('/') && !name.contains([':', '@']) && !name.ends_with(".tgz"));
@@ -58,8 +61,13 @@ fn fetch(context: &Context, url: &str, version: &str) -> Result<Files, Error> {
             address::public(url)
         ))
     })?;
-    context.remotes.chart(base, Some(name), version)?.ok_or_else(|| {
-        Error::Input(format!("--chart {}: there is no version {version}", address::public(url)))
+    context.remotes.chart(base, name, version).map_err(|lack| match lack {
+        Lack::Fatal(error) => error,
+        lack => Error::Input(format!(
+            "--chart {}: version {version} cannot be had: {}",
+            address::public(url),
+            lack.cause().unwrap_or("nothing is fetched".to_owned())
+        )),
     })
 }
 

@@ -67,6 +67,8 @@ pub struct Options {
     pub fail_on_warning: bool,
     /// Sources come from the cache and from nowhere else.
     pub offline: bool,
+    /// Sources come from this machine alone.
+    pub loopback_only: bool,
     /// The start of a URL, and what takes its place.
     pub mirrors: Vec<(String, String)>,
     /// What both refs lack gets a placeholder.

@@ -82,9 +82,12 @@ fn load(
     is_old: bool,
 ) -> Result<(Files, Vec<Missing>), Error> {
     let tree = context.repository.tree(snapshot)?;
-    let mut loader =
-        Loader { folder: &|dir| tree.folder(dir), remotes: &context.remotes, missing: Vec::new() };
-    let files = loader.load(dir).map_err(|error| error.at(&snapshot.name))?;
+    let mut loader = Loader {
+        folder: &|dir| context.remotes.folder(&tree, dir),
+        remotes: &context.remotes,
+        missing: Vec::new(),
+    };
+    let files = loader.load(dir, values).map_err(|error| error.at(&snapshot.name))?;
     let files =
         files.ok_or_else(|| Error::Input(format!("--chart: {} has no {dir}/Chart.yaml", snapshot.name)))?;
     let mut missing = loader.missing;

@@ -73,7 +73,7 @@ fn disarm(guard: &Guard, object: &mut Value, key: &Key) -> Option<&'static str> 
         ("notification.toolkit.fluxcd.io" | "image.toolkit.fluxcd.io", _) => {
             suspend("suspended, and its controller does not run")
         }
-        (SOURCE_GROUP, "Bucket") => suspend("suspended, since a bucket cannot be served"),
+        (SOURCE_GROUP, "Bucket") => redirect_bucket(guard, object),
         (SOURCE_GROUP, "GitRepository" | "HelmRepository" | "OCIRepository") => redirect(guard, object),
         (SOURCE_GROUP, "HelmChart") => {
             take(object, "/spec", "verify").then_some("its signature is not verified")
@@ -104,10 +104,37 @@ fn disarm(guard: &Guard, object: &mut Value, key: &Key) -> Option<&'static str> 
     }
 }
 
+fn redirect_bucket(guard: &Guard, bucket: &mut Value) -> Option<&'static str> {
+    let (from, server) = (address::of(bucket), server(guard));
+    if !server.is_empty() && bucket["spec"]["endpoint"] == server {
+        return None;
+    }
+    let Some(redirect) = guard.redirects.iter().find(|redirect| redirect.from == from) else {
+        bucket["spec"]["suspend"] = true.into();
+        return Some("suspended, since there is no copy of its content");
+    };
+    for field in CREDENTIALS.into_iter().chain(["sts"]) {
+        take(bucket, "/spec", field);
+    }
+    // With a region, the client does not ask where the bucket is.
+    for (field, value) in
+        [("endpoint", server), ("bucketName", &redirect.url), ("region", "local"), ("provider", "generic")]
+    {
+        bucket["spec"][field] = value.into();
+    }
+    bucket["spec"]["insecure"] = true.into();
+    None
+}
+
+/// The host and port of upgauge's server.
+fn server(guard: &Guard) -> &str {
+    guard.nowhere.trim_start_matches("http://").split('/').next().unwrap_or_default()
+}
+
 fn redirect(guard: &Guard, source: &mut Value) -> Option<&'static str> {
     let (from, url) = (address::of(source), address::public(text(source, "/spec/url")));
     let is_oci = source["kind"] == "OCIRepository";
-    let server = guard.nowhere.trim_start_matches("http://").split('/').next().unwrap_or_default();
+    let server = server(guard);
     if url.split_once("://").is_some_and(|(_, rest)| rest.starts_with(&format!("{server}/"))) {
         return None;
     }

@@ -23,6 +23,8 @@ use crate::component::Component;
 pub const ORIGIN_URL: &str = "${url:origin}";
 /// Likewise for the git server: a repository is at `${url:git}/NAME`.
 pub const GIT_URL: &str = "${url:git}";
+/// A served folder whose name starts with this is answered for as an S3 bucket.
+pub const BUCKET_PREFIX: &str = "bucket-";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

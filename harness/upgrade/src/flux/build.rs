@@ -70,6 +70,7 @@ impl KustomizationTree {
             }
             wave = tree.next_wave(context, builder, &mut waiting)?;
         }
+        tree.finish_sources(context);
         Ok(tree)
     }
 
@@ -120,7 +121,9 @@ impl KustomizationTree {
         builder: &mut Builder,
         wave: &mut [Kustomization],
     ) -> Result<(), Error> {
-        for source in wave.iter().map(Kustomization::source).collect::<BTreeSet<Key>>() {
+        let sources: BTreeSet<Key> = wave.iter().map(Kustomization::source).collect();
+        self.prefetch(context, sources.iter().map(|key| (key.clone(), Value::Null)).collect());
+        for source in sources {
             if let Err(error) = self.resolve(context, &source) {
                 self.faults.insert(source, error);
             }

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use upgauge_kube::address;
 use upgauge_model::archive;
-use upgauge_model::plan::{Artifact, Commit, Content, Files, GIT_URL, Guard, ORIGIN_URL, Redirect, Serve};
+use upgauge_model::plan::{
+    Artifact, BUCKET_PREFIX, Commit, Content, Files, GIT_URL, Guard, ORIGIN_URL, Redirect, Serve,
+};
 
 use super::sources::{OWN, SourceContent};
 use super::tree::KustomizationTree;
@@ -34,7 +36,14 @@ impl Hosting {
         for (key, content) in tree.sources.content.iter().filter(|(key, _)| tree.sources.is_used(key)) {
             let source = tree.get(key).unwrap_or(&Value::Null);
             let from = address::of(source);
-            let name = archive::digest(from.as_bytes())[..16].to_owned();
+            let moves = tree.sources.moving.contains(key);
+            // A registry and a bucket are served from the start, so one that moves has a name for each ref.
+            let side = if moves && key.kind != "GitRepository" {
+                tree.sources.side.to_string()
+            } else {
+                String::new()
+            };
+            let name = archive::digest(format!("{from}{side}").as_bytes())[..16].to_owned();
             let main = Some(json!({"branch": "main"}));
             let (url, reference) = match (content, key.kind.as_str()) {
                 (SourceContent::Missing, _) => continue,
@@ -56,8 +65,21 @@ impl Hosting {
                     });
                     continue;
                 }
-                (SourceContent::Files(files), "OCIRepository") => {
-                    (name.clone(), Some(json!({"tag": self.push(&name, files)?})))
+                (SourceContent::Packed(files), _) | (SourceContent::Files(files), "OCIRepository") => {
+                    let selected = source["spec"]["layerSelector"]["mediaType"].as_str();
+                    (name.clone(), Some(json!({"tag": self.push(&name, files, selected)?})))
+                }
+                (SourceContent::Files(files), "Bucket") => {
+                    let name = format!("{BUCKET_PREFIX}{name}");
+                    self.files.extend(
+                        files.iter().map(|(key, content)| (format!("{name}/{key}"), content.clone())),
+                    );
+                    (name, None)
+                }
+                (SourceContent::Files(files), _) if moves => {
+                    serve.commits.retain(|it| it.repository != name);
+                    serve.commits.push(whole(name.clone(), files.clone()));
+                    (format!("{GIT_URL}/{name}"), main)
                 }
                 (SourceContent::Files(files), _) => {
                     self.repositories.entry(name.clone()).or_default().extend(files.clone());
@@ -100,7 +122,7 @@ impl Hosting {
     }
 
     /// Lays an artifact out as the paths at which a registry would serve it, and returns its tag.
-    fn push(&mut self, name: &str, files: &Files) -> Result<String, Error> {
+    fn push(&mut self, name: &str, files: &Files, selected: Option<&str>) -> Result<String, Error> {
         let version = chart::field(files, "version");
         let (tag, folder, config_type, layer_type) = match version.as_str() {
             "" => ("latest", "", "flux.config.v1+json", "flux.content.v1.tar+gzip"),
@@ -113,7 +135,8 @@ impl Hosting {
             descriptor
         };
         let config = store("blobs", config_type, b"{}".to_vec());
-        let layer = store("blobs", layer_type, archive::pack(files, folder)?);
+        let mut layer = store("blobs", layer_type, archive::pack(files, folder)?);
+        selected.inspect(|media_type| layer["mediaType"] = (*media_type).into());
         let media_type = "application/vnd.oci.image.manifest.v1+json";
         let manifest =
             json!({"schemaVersion": 2, "mediaType": media_type, "config": config, "layers": [layer]})

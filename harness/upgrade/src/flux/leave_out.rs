@@ -107,7 +107,8 @@ pub fn apply(context: &mut Context, tree: &mut KustomizationTree, selection: &Se
 
 /// Such a source would only fail for want of a copy, if nothing uses it.
 fn is_fetched(object: &Value) -> bool {
-    group(object) == SOURCE_GROUP && (object["spec"]["url"].is_string() || object["kind"] == "HelmChart")
+    group(object) == SOURCE_GROUP
+        && (object["spec"]["url"].is_string() || matches!(text(object, "/kind"), "HelmChart" | "Bucket"))
 }
 
 /// The health checks of a Kustomization on what one of its absent releases would have made.

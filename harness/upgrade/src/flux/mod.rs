@@ -3,6 +3,8 @@
 //! In the cluster, Flux renders the repository itself. It is also rendered here, to learn beforehand what it
 //! needs, how its Flux is set up and whether anything differs between the refs.
 
+mod artifacts;
+mod bases;
 mod build;
 mod change;
 mod charts;
@@ -18,6 +20,7 @@ mod own;
 mod provide;
 mod reads;
 mod releases;
+mod remote;
 mod render;
 mod resource_set;
 mod selection;
@@ -44,7 +47,6 @@ use crate::chart;
 use crate::context::Context;
 use crate::draft::{Draft, Ref};
 use crate::error::Error;
-use crate::remotes;
 use crate::repository::Snapshot;
 
 pub fn draft(
@@ -116,7 +118,7 @@ fn lost_sync(context: &Context, syncs: [Option<&Value>; 2]) -> Option<Missing> {
     let (field, name) = address::reference(new).filter(|it| Some(*it) != address::reference(old))?;
     let url = address::public(new["spec"]["url"].as_str()?);
     let what = What::Source { url, detail: format!("{field} {name}") };
-    let is_lost = remotes::commit(&context.repository, Some((field, name))).is_none();
+    let is_lost = context.remotes.commit(&context.repository, Some((field, name))).is_err();
     is_lost.then(|| Missing { what, needed_by: Key::of(new).to_string() })
 }
 

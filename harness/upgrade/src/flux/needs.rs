@@ -70,8 +70,7 @@ pub fn missing(context: &Context, tree: &KustomizationTree, selection: &Selectio
     for kustomization in tree.kustomizations.iter().filter(|it| selection.keeps(&it.key())) {
         let variables = unset(tree, kustomization).into_iter().map(What::Variable);
         let base = kustomization.error.as_ref().and_then(BuildError::remote_base);
-        let base = base
-            .map(|url| What::Source { url, detail: "a remote base, which must be in the repository".into() });
+        let base = base.map(|url| tree.sources.unfetched_base(url));
         missing.extend(providers.missing(variables.chain(base).collect(), &kustomization.key().to_string()));
     }
     let grants = grants(&applied, &context.stubs.objects);

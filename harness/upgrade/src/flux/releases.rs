@@ -83,6 +83,7 @@ impl KustomizationTree {
             .active_releases()
             .filter(|it| wanted.contains(&Key::of(it)) && !self.releases.contains_key(&Key::of(it)));
         let new: Vec<Value> = new.cloned().collect();
+        self.prefetch_charts(context, &new);
         for (index, manifest) in new.iter().enumerate() {
             context.options.host.say(&format!(
                 "planning {}: finding chart {} of {}",

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::Value;
 use upgauge_kube::flux::{HELM_GROUP, KUSTOMIZE_GROUP};
-use upgauge_kube::object::{Key, group, items};
+use upgauge_kube::object::{Key, group, items, text};
 
 use super::reads::Renaming;
 use super::releases::Release;
@@ -118,9 +118,12 @@ impl KustomizationTree {
 
     /// What upgauge supplies comes before what the repository renders.
     pub fn get(&self, key: &Key) -> Option<&Value> {
-        let rendered =
-            || self.index.get(key).map(|(holder, place)| &self.kustomizations[*holder].objects[*place]);
-        objects::find(&self.supplied, key).or_else(rendered)
+        objects::find(&self.supplied, key).or_else(|| self.written(key))
+    }
+
+    /// As the repository renders it, even where upgauge supplies another in its place.
+    pub fn written(&self, key: &Key) -> Option<&Value> {
+        self.index.get(key).map(|(holder, place)| &self.kustomizations[*holder].objects[*place])
     }
 
     /// Also among the stubs.
@@ -142,5 +145,11 @@ pub fn references(object: &Value) -> Vec<Key> {
         .flatten()
         .chain(lists.into_iter().flatten())
         .map(|it| objects::referred(object, it))
+        .chain(items(object, "/spec/include").iter().map(|it| included(object, it)))
         .collect()
+}
+
+/// The GitRepository that an entry of another's `include` names.
+pub fn included(source: &Value, include: &Value) -> Key {
+    Key { name: text(include, "/repository/name").to_owned(), ..Key::of(source) }
 }

@@ -3,7 +3,9 @@
 mod clone;
 mod names;
 mod releases;
+mod submodule;
 mod tree;
+pub(crate) mod unread;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -12,6 +14,7 @@ use std::process::{Command, Stdio};
 pub use upgauge_model::archive::join;
 
 pub use self::names::{MERGE_BASE, WORKTREE};
+pub(crate) use self::tree::Reading;
 pub use self::tree::Tree;
 use crate::error::Error;
 

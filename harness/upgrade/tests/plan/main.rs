@@ -12,4 +12,5 @@ mod refs;
 mod rendering;
 mod repository;
 mod saved;
+mod sources;
 mod stubs;

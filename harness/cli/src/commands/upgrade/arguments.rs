@@ -48,7 +48,7 @@ pub struct Arguments {
     /// Objects that your cluster has and the repository does not; may be repeated
     #[arg(long, value_name = "FILE")]
     pub stubs: Vec<PathBuf>,
-    /// A local copy of a remote source; may be repeated
+    /// A local copy of a remote source, or PATH@OLD..NEW for a clone that moves too; may be repeated
     #[arg(long, value_name = "URL=PATH", value_parser = args::pair::<String, PathBuf>)]
     pub source: Vec<(String, PathBuf)>,
     /// Findings that are accepted, each by check and object

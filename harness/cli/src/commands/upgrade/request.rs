@@ -28,6 +28,7 @@ impl Arguments {
             nodes: self.nodes,
             fail_on_warning: self.fail_on_warning,
             offline: self.offline,
+            loopback_only: !upgauge_tools::Environment::of_process().is_ok_and(|it| it.registries),
             mirrors: self.mirror.clone(),
             auto_stubs: self.auto_stubs,
             changed: self.changed,
@@ -77,11 +78,7 @@ impl Arguments {
             time_scale,
             stubs: self.stubs.clone(),
             sources: self.source.clone(),
-            cache: toolbox
-                .uses_registries()
-                .then(upgauge_tools::cache_dir)
-                .transpose()?
-                .map(|dir| dir.join("sources")),
+            cache: Some(upgauge_tools::cache_dir()?.join("sources")),
             canary: !self.no_canary,
             second_render: !self.no_second_render,
             faults: Faults {

@@ -57,5 +57,9 @@ impl Arguments {
 }
 
 pub fn absolute(path: &Path) -> String {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned()).display().to_string()
+    path.canonicalize()
+        .or_else(|_| std::path::absolute(path))
+        .unwrap_or(path.to_owned())
+        .display()
+        .to_string()
 }
