@@ -2,6 +2,7 @@ use serde_json::json;
 use upgauge_model::component::{Component, Fidelity};
 use upgauge_model::plan::{Assumption, Topic};
 use upgauge_model::recording::Event;
+use upgauge_model::result::Verdict;
 
 use crate::run::object;
 use crate::upgrade::{clean, rendered, with};
@@ -33,4 +34,14 @@ fn a_pass_names_what_this_upgrade_has_and_the_run_could_not_try() {
     let names = Vec::from_iter(lines.iter().filter_map(|line| Some(line.split_once(": ")?.1)));
     assert_eq!(names, ["app:2", "crds", "inject", "Thing", "Thing", "Kustomization/flux-system/other"]);
     assert!(lines[1].contains("hook Jobs") && lines[6].contains("installed on a new cluster"), "{lines:#?}");
+}
+
+#[test]
+fn a_run_that_leaves_out_a_part_of_the_change_does_not_pass() {
+    let text = "HelmRelease/shop/db is left out and not tested, though the change touches it".to_owned();
+    let mut run = clean();
+    assert_eq!(run.judge().verdict, Verdict::Pass);
+    let result =
+        run.event(1.0, Event::Assumed(Assumption { topic: Topic::Untested, text: text.clone() })).judge();
+    assert_eq!((result.verdict, result.reason), (Verdict::Inconclusive, Some(text)));
 }

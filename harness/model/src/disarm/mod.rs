@@ -15,7 +15,7 @@ use upgauge_kube::references::DISARMED_SERVICE;
 
 pub use self::patches::ENCRYPTED_ANNOTATION;
 pub use self::scale::scale;
-use crate::plan::{Assumption, Guard, Topic};
+use crate::plan::{Assumption, Guard, Redirect, Topic};
 
 /// On a source for which there is no copy: the URL that it had.
 pub const MISSING_ANNOTATION: &str = "upgauge.invalid/missing-source";
@@ -142,7 +142,11 @@ fn redirect(guard: &Guard, source: &mut Value) -> Option<&'static str> {
         take(source, "/spec", field);
     }
     take(source, "/spec", "recurseSubmodules");
-    let found = guard.redirects.iter().find(|redirect| redirect.from == from);
+    // A source that is written with no `ref` keeps the one that its earlier redirect gave it.
+    let bare = address::of(&json!({"kind": source["kind"], "spec": {"url": source["spec"]["url"]}}));
+    let has_ours = |it: &&Redirect| it.from == bare && it.reference.as_ref() == Some(&source["spec"]["ref"]);
+    let found =
+        guard.redirects.iter().find(|it| it.from == from).or_else(|| guard.redirects.iter().find(has_ours));
     let target = found.map_or(&guard.nowhere, |redirect| &redirect.url);
     if is_oci {
         let name = target.rsplit('/').next().unwrap_or_default();

@@ -109,12 +109,10 @@ fn artifacts(generator: &Value, source: &Source) -> Result<Vec<Value>, Failure> 
             |text: &str| values.iter().fold(text.to_owned(), |text, (name, value)| text.replace(name, value));
         for template in templates {
             let mut copies = items(template, "/copy").to_vec();
-            for (copy, field) in
-                copies.iter_mut().flat_map(|it| it.as_object_mut()).flatten().map(|(field, it)| (it, field))
-            {
-                if field == "from" || field == "to" {
-                    *copy = fill(copy.as_str().unwrap_or_default()).into();
-                }
+            for copy in copies.iter_mut().filter(|it| it.is_object()) {
+                ["from", "to"]
+                    .into_iter()
+                    .for_each(|field| copy[field] = fill(copy[field].as_str().unwrap_or_default()).into());
             }
             all.push(json!({"name": fill(text(template, "/name")).to_lowercase(), "copy": copies}));
         }

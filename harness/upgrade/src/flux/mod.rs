@@ -8,6 +8,7 @@ mod bases;
 mod build;
 mod change;
 mod charts;
+mod crds;
 mod fetch;
 mod generator;
 mod graph;
@@ -23,6 +24,7 @@ mod releases;
 mod remote;
 mod render;
 mod resource_set;
+mod secrets;
 mod selection;
 mod setup;
 mod sources;
@@ -37,7 +39,7 @@ use serde_json::Value;
 use upgauge_kube::address;
 use upgauge_kube::object::Key;
 use upgauge_model::missing::{Missing, What};
-use upgauge_model::plan::Files;
+use upgauge_model::plan::{Files, Topic};
 
 use self::hosting::Hosting;
 use self::render::Builder;
@@ -95,7 +97,9 @@ pub fn draft(
     let absent: BTreeSet<Key> = refs.iter().flat_map(|side| side.disarm.absent.clone()).collect();
     refs.iter_mut().for_each(|side| side.disarm.absent = absent.iter().cloned().collect());
     refs[0].serve.changed = true;
-    refs[1].serve.changed = charts_differ(context, &trees) || applied(&trees[0]) != applied(&trees[1]);
+    let is_untested = context.notes.iter().any(|it| it.topic == Topic::Untested);
+    refs[1].serve.changed =
+        charts_differ(context, &trees) || is_untested || applied(&trees[0]) != applied(&trees[1]);
     if refs.iter().any(|side| !side.disarm.generated.is_empty()) {
         flux.args
             .entry("kustomize-controller".into())

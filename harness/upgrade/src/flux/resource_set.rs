@@ -81,7 +81,7 @@ pub fn stand_ins(
             "apiVersion": format!("{SOURCE_GROUP}/v1"),
             "kind": "GitRepository",
             "metadata": metadata,
-            "spec": {"interval": "1h", "url": format!("https://upgauge.invalid/{digest}")},
+            "spec": {"interval": "1h", "url": format!("https://upgauge.invalid/{digest}"), "ref": {"branch": "main"}},
         });
         let kustomization = json!({
             "apiVersion": "kustomize.toolkit.fluxcd.io/v1",

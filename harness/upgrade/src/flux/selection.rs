@@ -9,7 +9,7 @@ use upgauge_model::plan::{Assumption, Files, Topic};
 use super::change::Change;
 use super::graph::{Extent, Graph};
 use super::tree::KustomizationTree;
-use super::{needs, own};
+use super::{names, needs, own};
 use crate::context::Context;
 use crate::error::Error;
 use crate::template::Helm;
@@ -130,7 +130,13 @@ fn set_aside(
             .notes
             .push(Assumption { topic, text: format!("{key} is left out and not tested{though}: {reason}") });
     }
-    reasons.into_keys().collect()
+    // What a Kustomization without its source would define is unknown, and others may depend on it.
+    let hides_units = reasons.keys().any(|key| key.kind == "Kustomization");
+    let awaited = old.objects().filter(|_| hides_units).flat_map(names::depended_on);
+    reasons
+        .into_keys()
+        .chain(awaited.filter(|key| trees.iter().all(|tree| tree.get(key).is_none())))
+        .collect()
 }
 
 struct Charts {

@@ -82,5 +82,7 @@ fn a_release_that_cannot_be_installed_spoils_the_run_only_if_the_change_touches_
     let mut web = yaml::documents(&web).unwrap().remove(0);
     disarm::admit(guards(&upgrade)[0], &mut web, &json!(null));
     assert_eq!(web["spec"]["dependsOn"], json!([]));
-    assert!(is_spoilt(&narrowed(repo.write("cluster/db.yaml", &far("values: {a: 1}")))));
+    let upgrade =
+        narrowed(repo.chart("charts/web", "web", "1.0.0").write("cluster/db.yaml", &far("values: {a: 1}")));
+    assert!(is_spoilt(&upgrade) && upgrade.changes_anything());
 }

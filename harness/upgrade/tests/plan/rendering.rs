@@ -1,6 +1,8 @@
 //! What is rendered, and that kustomize then leaves out what planning meant and nothing else.
 
 use serde_json::json;
+use upgauge_model::disarm;
+use upgauge_model::plan::{Guard, Redirect};
 use upgauge_upgrade::{Error, Options, plan, plan_with};
 
 use crate::fleet::{built_as_admitted, guards, kustomization, object, release, with_helm};
@@ -136,4 +138,22 @@ fn planning_that_is_stopped_writes_nothing_more() {
     assert!(
         matches!(plan_with(&repo.of_path(&[]), &options), Err(Error::Environment(why)) if why.contains("stopped"))
     );
+}
+
+#[test]
+fn a_source_with_no_ref_is_redirected_though_it_kept_the_ref_of_an_earlier_redirect() {
+    let main = json!({"branch": "main"});
+    let (from, url) = ("GitRepository example.invalid/b".to_owned(), "http://127.0.0.1:1/git/b".to_owned());
+    let redirects = vec![Redirect { from, url: url.clone(), reference: Some(main.clone()) }];
+    let guard = Guard {
+        time_scale: 1.0,
+        nowhere: "http://127.0.0.1:1/git/missing".into(),
+        redirects,
+        ..Guard::default()
+    };
+    let spec = json!({"url": "https://example.invalid/b", "ref": main});
+    let mut source =
+        json!({"apiVersion": "source.toolkit.fluxcd.io/v1", "kind": "GitRepository", "spec": spec});
+    disarm::admit(&guard, &mut source, &json!(null));
+    assert_eq!(source["spec"]["url"], url);
 }
