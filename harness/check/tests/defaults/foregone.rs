@@ -34,4 +34,5 @@ fn a_loop_fails_although_the_release_is_ready_at_the_end() {
     assert!(!expect(&run, "converged", Fail, "never comes to rest").already_broken);
     run.event(8.0, foregone(Fate::Loop));
     assert!(expect(&run, "converged", Warn, "never comes to rest").already_broken);
+    expect(&run, "valid-run", Inconclusive, "the old version never settled");
 }
