@@ -30,7 +30,7 @@ mod template;
 use std::path::Path;
 
 use serde_json::Value;
-use upgauge_model::plan::{Action, Assumption, CasePlan};
+use upgauge_model::plan::{Action, Assumption, CasePlan, Step, Topic};
 use upgauge_model::policy::{FindingWaiver, finding_waivers};
 use upgauge_model::{disarm, versions};
 
@@ -123,9 +123,10 @@ fn between_refs(
 }
 
 impl Upgrade {
-    /// Whether planning found anything that Flux would apply differently at the new ref.
+    /// Whether planning found anything that Flux would apply differently at the new ref, be it testable or not.
     pub fn changes_anything(&self) -> bool {
-        !self.plan.steps.iter().any(|step| matches!(&step.action, Action::Serve(serve) if !serve.changed))
+        let is_idle = |step: &Step| matches!(&step.action, Action::Serve(serve) if !serve.changed);
+        !self.plan.steps.iter().any(is_idle) || self.assumptions.iter().any(|it| it.topic == Topic::Untested)
     }
 
     /// Accepts the findings that this file lists.
