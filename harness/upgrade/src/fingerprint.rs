@@ -4,19 +4,23 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Stdio;
 
+use serde_json::Value;
 use upgauge_kube::address;
 use upgauge_model::archive;
 use upgauge_model::plan::{Files, RunPlan};
 
 use crate::error::Error;
 use crate::loader::Loader;
-use crate::remotes::Remotes;
-use crate::repository::{self, Repository, Snapshot};
-use crate::request::{Request, Subject};
+use crate::remotes::{Remotes, split_refs};
+use crate::repository::{self, Reading, Repository, Snapshot};
+use crate::request::{Options, Request, Subject};
 
 /// By the input's name on the command line. They are quick to compute, so they must not be stored as they are.
 pub fn of_inputs(request: &Request, refs: [&Snapshot; 2]) -> Result<BTreeMap<String, String>, Error> {
-    let values = if let Subject::Chart { values, .. } = &request.subject { values.as_slice() } else { &[] };
+    let values = match &request.subject {
+        Subject::Chart { values, .. } | Subject::Published { values, .. } => values.as_slice(),
+        Subject::Path { .. } => &[],
+    };
     let mut digests = BTreeMap::new();
     for (flag, paths) in [("--values", values), ("--stubs", &request.stubs)] {
         // A pipe has been read already.
@@ -25,16 +29,19 @@ pub fn of_inputs(request: &Request, refs: [&Snapshot; 2]) -> Result<BTreeMap<Str
         }
     }
     for (url, path) in &request.sources {
+        let path = split_refs(path).0;
         let name = format!("--source {}={}", address::public(url), path.canonicalize()?.display());
         digests.insert(name, of_path(path)?);
     }
-    if let Some(work_tree) = refs.into_iter().find(|it| it.commit.is_none()) {
+    if let Some(work_tree) =
+        refs.into_iter().find(|it| it.commit.is_none() && it.name == repository::WORKTREE)
+    {
         digests.insert(work_tree.name.clone(), of_work_tree(request, work_tree)?);
     }
     Ok(digests)
 }
 
-fn of_path(path: &Path) -> Result<String, Error> {
+pub fn of_path(path: &Path) -> Result<String, Error> {
     if path.is_file() {
         return Ok(archive::digest(&std::fs::read(path)?));
     }
@@ -48,11 +55,14 @@ fn of_work_tree(request: &Request, snapshot: &Snapshot) -> Result<String, Error>
     let tree = repository.tree(snapshot)?;
     let mut files = match &request.subject {
         Subject::Chart { dir, .. } => {
-            let remotes = &Remotes::new(&[], None)?;
+            let remotes = &Remotes::new(
+                &Request { sources: Vec::new(), cache: None, ..request.clone() },
+                &Options::default(),
+            )?;
             let mut loader = Loader { folder: &|dir| tree.folder(dir), remotes, missing: Vec::new() };
-            loader.load(&repository.locate(dir)?)?.unwrap_or_default()
+            loader.load(&repository.locate(dir)?, &Value::Null)?.unwrap_or_default()
         }
-        Subject::Path { .. } => tree.folder("")?,
+        _ => tree.read_folder("", Reading { as_flux: true, ..Reading::LOCAL })?,
     };
     // The results of the first run may lie in the work tree of the second.
     let runs =

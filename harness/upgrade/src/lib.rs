@@ -3,16 +3,20 @@
 
 mod chart;
 mod context;
+pub mod discovery;
 mod draft;
 mod error;
 pub mod fingerprint;
 mod flux;
+mod host;
 mod kinds;
 mod loader;
 mod migrate;
 pub mod missing;
 mod objects;
-mod range;
+mod placeholder;
+mod promises;
+mod published;
 mod released;
 mod remotes;
 pub mod repository;
@@ -21,17 +25,22 @@ mod scenario;
 mod single;
 mod sops;
 mod stubs;
+mod template;
 
 use std::path::Path;
 
 use serde_json::Value;
-use upgauge_model::disarm;
-use upgauge_model::plan::{Assumption, CasePlan};
+use upgauge_model::plan::{Action, Assumption, CasePlan, Step, Topic};
+use upgauge_model::policy::{FindingWaiver, finding_waivers};
+use upgauge_model::{disarm, versions};
 
 use crate::context::Context;
+use crate::draft::Draft;
 pub use crate::error::Error;
+pub use crate::host::{Host, Stop};
 pub use crate::released::*;
 use crate::remotes::Remotes;
+pub use crate::remotes::split_refs;
 use crate::repository::Repository;
 pub use crate::repository::Snapshot;
 pub use crate::request::{Faults, Options, Request, Subject};
@@ -53,19 +62,33 @@ pub fn plan(request: &Request) -> Result<Upgrade, Error> {
 }
 
 pub fn plan_with(request: &Request, options: &Options) -> Result<Upgrade, Error> {
-    let repository = Repository::open(&request.repo)?;
-    let to = repository.resolve(&request.to, None)?;
-    let from = repository.resolve(&request.from, Some(&to))?;
+    let repository = match request.subject {
+        Subject::Published { .. } => Repository::absent(),
+        _ => Repository::open(&request.repo)?,
+    };
     let mut stubs = Stubs::read(&request.stubs)?;
     stubs.objects.extend(request.faults.stuck_imports.iter().flat_map(|(crd, _)| crd.clone()));
-    let remotes = Remotes::new(&request.sources, request.cache.clone())?;
-    let mut context =
-        Context { repository, remotes, stubs, migration: Default::default(), notes: Vec::new() };
-    let mut draft = match &request.subject {
+    let remotes = Remotes::new(request, options)?;
+    let mut context = Context {
+        options: options.clone(),
+        repository,
+        remotes,
+        stubs,
+        migration: Default::default(),
+        notes: Vec::new(),
+    };
+    let ([from, to], mut draft) = match &request.subject {
         Subject::Chart { dir, values, namespace } => {
-            single::draft(&mut context, [&from, &to], dir, values, namespace)
+            between_refs(&mut context, request, Some(dir), |context, refs| {
+                single::draft(context, refs, dir, values, namespace)
+            })
         }
-        Subject::Path { dir, only, flux } => flux::draft(&mut context, [&from, &to], dir, only, flux),
+        Subject::Path { dir, only, flux } => between_refs(&mut context, request, None, |context, refs| {
+            flux::draft(context, refs, dir, only, flux)
+        }),
+        Subject::Published { url, values, namespace } => {
+            published::draft(&mut context, request, url, values, namespace)
+        }
     }?;
     let mut assumptions = [context.notes, context.remotes.take_notes()].concat();
     for side in &mut draft.refs {
@@ -80,14 +103,45 @@ pub fn plan_with(request: &Request, options: &Options) -> Result<Upgrade, Error>
     Ok(Upgrade { plan: scenario.plan()?, assumptions, from, to, scenario })
 }
 
+/// `chart` is the folder of the chart by whose tags the refs go.
+fn between_refs(
+    context: &mut Context,
+    request: &Request,
+    chart: Option<&str>,
+    draft: impl FnOnce(&mut Context, [&Snapshot; 2]) -> Result<Draft, Error>,
+) -> Result<([Snapshot; 2], Draft), Error> {
+    let repository = context.repository.clone();
+    let chart = chart.map(|dir| repository.locate(dir)).transpose()?;
+    let to = repository.resolve_for(chart.as_deref(), &request.to, None)?;
+    let from = repository.resolve_for(chart.as_deref(), &request.from, Some(&to))?;
+    if request.from.parse::<versions::Name>().is_ok() && repository.is_shallow() {
+        context
+            .assume(format!("{} is {}, among the tags that this shallow clone has", request.from, from.name));
+    }
+    let draft = draft(context, [&from, &to]).map_err(|error| repository.explain(error, [&from, &to]))?;
+    Ok(([from, to], draft))
+}
+
 impl Upgrade {
-    /// Accepts the findings that this file lists. It is for one file, and so is called once.
+    /// Whether planning found anything that Flux would apply differently at the new ref, be it testable or not.
+    pub fn changes_anything(&self) -> bool {
+        let is_idle = |step: &Step| matches!(&step.action, Action::Serve(serve) if !serve.changed);
+        !self.plan.steps.iter().any(is_idle) || self.assumptions.iter().any(|it| it.topic == Topic::Untested)
+    }
+
+    /// Accepts the findings that this file lists.
     pub fn waive(&mut self, path: &Path) -> Result<(), Error> {
-        let file = stubs::read(path)?;
         let checks = Vec::from_iter(upgauge_check::default_checks().iter().map(|check| check.name));
-        self.plan.spec.waivers = upgauge_model::policy::finding_waivers(path, &file, &checks)?;
-        self.scenario.add_waivers(file);
+        self.accept(finding_waivers(path, &stubs::read(path)?, &checks)?);
         Ok(())
+    }
+
+    /// Adds to the waivers that it has.
+    pub fn accept(&mut self, waivers: Vec<FindingWaiver>) {
+        self.plan.spec.waivers.extend(waivers);
+        if !self.plan.spec.waivers.is_empty() {
+            self.scenario.set_waivers(&serde_json::json!(self.plan.spec.waivers));
+        }
     }
 
     /// Writes the scenario into a folder that is new or empty.

@@ -3,6 +3,7 @@
 //! This runs at admission, so it holds for whatever kustomize or Helm renders. An object comes by again on
 //! every update, so each change leaves its own result alone.
 
+mod patches;
 pub mod policy;
 mod scale;
 
@@ -12,14 +13,15 @@ use upgauge_kube::flux::{HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP};
 use upgauge_kube::object::{Key, group, items, text};
 use upgauge_kube::references::DISARMED_SERVICE;
 
+pub use self::patches::ENCRYPTED_ANNOTATION;
 pub use self::scale::scale;
-use crate::plan::{Assumption, Guard, Topic};
+use crate::plan::{Assumption, Guard, Redirect, Topic};
 
 /// On a source for which there is no copy: the URL that it had.
 pub const MISSING_ANNOTATION: &str = "upgauge.invalid/missing-source";
 
-/// The name inside each patch that leaves an object out, by which those of an earlier ref are known.
-const LEFT_OUT: &str = "left-out-by-upgauge";
+/// On what upgauge makes for one ref in an operator's place. It is deleted when a ref is served that lacks it.
+pub const STAND_IN_LABEL: &str = "upgauge.invalid/stand-in";
 
 /// What a source needs only for its real server.
 const CREDENTIALS: [&str; 8] = [
@@ -39,6 +41,9 @@ pub fn admit(guard: &Guard, object: &mut Value, before: &Value) -> Vec<Assumptio
     let mut done = scale(guard.time_scale, object, before);
     let disarmed = disarm(guard, object, &key);
     done.extend(disarmed.map(|what| Assumption { topic: Topic::Disarmed, text: format!("{key}: {what}") }));
+    if matches!(key.group.as_str(), HELM_GROUP | KUSTOMIZE_GROUP) {
+        stop_waiting(guard, object, &key);
+    }
     if key.kind == "Kustomization" {
         fit_kustomization(guard, object, &key);
     }
@@ -68,7 +73,7 @@ fn disarm(guard: &Guard, object: &mut Value, key: &Key) -> Option<&'static str> 
         ("notification.toolkit.fluxcd.io" | "image.toolkit.fluxcd.io", _) => {
             suspend("suspended, and its controller does not run")
         }
-        (SOURCE_GROUP, "Bucket") => suspend("suspended, since a bucket cannot be served"),
+        (SOURCE_GROUP, "Bucket") => redirect_bucket(guard, object),
         (SOURCE_GROUP, "GitRepository" | "HelmRepository" | "OCIRepository") => redirect(guard, object),
         (SOURCE_GROUP, "HelmChart") => {
             take(object, "/spec", "verify").then_some("its signature is not verified")
@@ -99,10 +104,37 @@ fn disarm(guard: &Guard, object: &mut Value, key: &Key) -> Option<&'static str> 
     }
 }
 
+fn redirect_bucket(guard: &Guard, bucket: &mut Value) -> Option<&'static str> {
+    let (from, server) = (address::of(bucket), server(guard));
+    if !server.is_empty() && bucket["spec"]["endpoint"] == server {
+        return None;
+    }
+    let Some(redirect) = guard.redirects.iter().find(|redirect| redirect.from == from) else {
+        bucket["spec"]["suspend"] = true.into();
+        return Some("suspended, since there is no copy of its content");
+    };
+    for field in CREDENTIALS.into_iter().chain(["sts"]) {
+        take(bucket, "/spec", field);
+    }
+    // With a region, the client does not ask where the bucket is.
+    for (field, value) in
+        [("endpoint", server), ("bucketName", &redirect.url), ("region", "local"), ("provider", "generic")]
+    {
+        bucket["spec"][field] = value.into();
+    }
+    bucket["spec"]["insecure"] = true.into();
+    None
+}
+
+/// The host and port of upgauge's server.
+fn server(guard: &Guard) -> &str {
+    guard.nowhere.trim_start_matches("http://").split('/').next().unwrap_or_default()
+}
+
 fn redirect(guard: &Guard, source: &mut Value) -> Option<&'static str> {
     let (from, url) = (address::of(source), address::public(text(source, "/spec/url")));
     let is_oci = source["kind"] == "OCIRepository";
-    let server = guard.nowhere.trim_start_matches("http://").split('/').next().unwrap_or_default();
+    let server = server(guard);
     if url.split_once("://").is_some_and(|(_, rest)| rest.starts_with(&format!("{server}/"))) {
         return None;
     }
@@ -110,7 +142,11 @@ fn redirect(guard: &Guard, source: &mut Value) -> Option<&'static str> {
         take(source, "/spec", field);
     }
     take(source, "/spec", "recurseSubmodules");
-    let found = guard.redirects.iter().find(|redirect| redirect.from == from);
+    // A source that is written with no `ref` keeps the one that its earlier redirect gave it.
+    let bare = address::of(&json!({"kind": source["kind"], "spec": {"url": source["spec"]["url"]}}));
+    let has_ours = |it: &&Redirect| it.from == bare && it.reference.as_ref() == Some(&source["spec"]["ref"]);
+    let found =
+        guard.redirects.iter().find(|it| it.from == from).or_else(|| guard.redirects.iter().find(has_ours));
     let target = found.map_or(&guard.nowhere, |redirect| &redirect.url);
     if is_oci {
         let name = target.rsplit('/').next().unwrap_or_default();
@@ -134,9 +170,9 @@ fn redirect(guard: &Guard, source: &mut Value) -> Option<&'static str> {
 fn fit_kustomization(guard: &Guard, object: &mut Value, key: &Key) {
     let name = format!("{}/{}", key.namespace, key.name);
     let written = items(object, "/spec/patches");
-    let own = written.iter().filter(|patch| !text(patch, "/patch").contains(LEFT_OUT)).cloned();
-    let patches: Vec<Value> =
-        own.chain(guard.left_out.get(&name).into_iter().flatten().map(deletion)).collect();
+    let mut patches: Vec<Value> = written.iter().filter(|patch| !patches::is_ours(patch)).cloned().collect();
+    patches.extend(guard.left_out.get(&name).into_iter().flat_map(|keys| patches::deletions(keys)));
+    patches.extend(guard.undecrypted.contains(&name).then(patches::encryption));
     if patches != written {
         object["spec"]["patches"] = patches.into();
     }
@@ -152,16 +188,20 @@ fn fit_kustomization(guard: &Guard, object: &mut Value, key: &Key) {
     }
 }
 
-fn deletion(key: &Key) -> Value {
-    let patch =
-        json!({"$patch": "delete", "apiVersion": "v1", "kind": key.kind, "metadata": {"name": LEFT_OUT}});
-    let mut target = json!({"kind": key.kind, "name": key.name});
-    for (field, value) in [("group", &key.group), ("namespace", &key.namespace)] {
-        if !value.is_empty() {
-            target[field] = value.as_str().into();
+fn stop_waiting(guard: &Guard, object: &mut Value, key: &Key) {
+    let is_absent = |reference: &Value| {
+        let kind = reference["kind"].as_str().unwrap_or(&key.kind);
+        let namespace = reference["namespace"].as_str().unwrap_or(&key.namespace);
+        guard
+            .absent
+            .iter()
+            .any(|it| it.kind == kind && it.namespace == namespace && reference["name"] == it.name)
+    };
+    for list in ["/spec/dependsOn", "/spec/healthChecks"] {
+        if let Some(references) = object.pointer_mut(list).and_then(Value::as_array_mut) {
+            references.retain(|it| !is_absent(it));
         }
     }
-    json!({"patch": patch.to_string(), "target": target})
 }
 
 /// Whether Flux would apply this object to another cluster.

@@ -7,7 +7,7 @@ mod steps;
 mod timing;
 
 use serde_json::{Value, json};
-use upgauge_kube::duration;
+use upgauge_kube::{address, duration};
 use upgauge_model::check::defaults::{DefaultCheck, FRESH_INSTALL, ROLLBACK, SECOND_RENDER};
 use upgauge_model::plan::{Assumption, FluxSetup};
 use upgauge_model::scenario::CheckDefinition;
@@ -30,8 +30,9 @@ pub fn write(
     let (flux, steps) = (flux(&draft.flux), steps::write(&mut folder, request, options, draft, assumptions)?);
 
     let (flag, dir) = match &request.subject {
-        Subject::Chart { dir, .. } => ("chart", dir),
-        Subject::Path { dir, .. } => ("path", dir),
+        Subject::Chart { dir, .. } => ("chart", dir.clone()),
+        Subject::Path { dir, .. } => ("path", dir.clone()),
+        Subject::Published { url, .. } => ("chart", address::public(url)),
     };
     let parameters = [
         (flag, Some(dir.clone())),
@@ -65,6 +66,9 @@ pub fn write(
     text += &layout::map("parameters", &parameters.into_iter().filter_map(label).collect());
     text += &layout::list("steps", &steps, true);
     text += &layout::list("checks", &checks(&steps, request.canary), false);
+    if let Some(name) = &options.name {
+        text += &layout::list("cases", &[json!({"name": name})], false);
+    }
     folder.add("scenario.yaml", text);
     Ok(folder)
 }
@@ -73,6 +77,7 @@ fn flux(setup: &FluxSetup) -> Value {
     let controllers = [("source", setup.source_controller), ("kustomize", setup.kustomize_controller)];
     tidy(json!({
         "controllers": Vec::from_iter(controllers.into_iter().filter_map(|(name, on)| on.then_some(name))),
+        "version": setup.version,
         "offline": true,
         "workers": setup.workers,
         "shards": Value::from_iter(setup.shards.iter().map(|shard| (shard.name.clone(), shard.workers))),

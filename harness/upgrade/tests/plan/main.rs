@@ -3,7 +3,14 @@
 mod admission;
 mod branches;
 mod chart;
+mod fleet;
 mod flux;
 mod inputs;
+mod narrowing;
+mod own_flux;
+mod refs;
+mod rendering;
 mod repository;
 mod saved;
+mod sources;
+mod stubs;
