@@ -87,10 +87,6 @@ impl Fetcher {
         }
     }
 
-    pub fn settings(&self) -> &Settings {
-        &self.settings
-    }
-
     /// The highest version in the range, from a Helm repository over HTTP or in a registry.
     pub fn chart(&self, repository: &str, name: &str, range: &str) -> Result<Artifact, Error> {
         let own = |repository: &str| format!("{}/{name}", repository.trim_end_matches('/'));

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 
 use upgauge_kube::address;
 use upgauge_model::archive;
+use upgauge_tools::http::SILENCE_LIMIT;
 
 use crate::error::Error;
 use crate::fetcher::Fetcher;
@@ -49,7 +50,7 @@ impl Fetcher {
         }
         self.clones.get(url, || self.update(&dir, url, &REFS))?;
         let is_covered = |name: &&str| name.starts_with("refs/heads/") || name.starts_with("refs/tags/");
-        if let Some(name) = also.filter(|name| !is_covered(name) && !(is_commit(name) && has(name))) {
+        if let Some(name) = also.filter(|name| !(is_covered(name) || is_commit(name) && has(name))) {
             let local =
                 if is_commit(&name) { format!("refs/upgauge/commits/{name}") } else { name.to_owned() };
             self.clones
@@ -88,6 +89,9 @@ impl Fetcher {
         let mut command = Command::new("git");
         // Another run may be reading the clone, so nothing in it is repacked.
         command.args(["-c", "gc.auto=0", "-c", "maintenance.auto=false"]);
+        // Without this, git waits for a silent server for ever.
+        let silence = format!("http.lowSpeedTime={}", SILENCE_LIMIT.as_secs());
+        command.args(["-c", "http.lowSpeedLimit=1", "-c", &silence]);
         if self.settings.loopback_only {
             command.args(["-c", "http.followRedirects=false", "-c", "http.proxy="]);
         }

@@ -57,9 +57,13 @@ impl Remotes {
             variables: None,
         };
         let fetcher = request.cache.clone().map(|cache| Fetcher::new(cache, settings, helm.clone()));
+        let mirror = |(from, to): &(String, String)| {
+            format!("{} is read from {}", address::public(from), address::public(to))
+        };
+        let notes = Mutex::new(options.mirrors.iter().map(mirror).collect());
         let flux =
             if let Subject::Path { flux, .. } = &request.subject { flux.clone() } else { PathBuf::new() };
-        Ok(Self { copies: Copies::new(&request.sources)?, fetcher, helm, flux, notes: Mutex::default() })
+        Ok(Self { copies: Copies::new(&request.sources)?, fetcher, helm, flux, notes })
     }
 
     pub fn take_notes(&self) -> Vec<Assumption> {
@@ -80,12 +84,8 @@ impl Remotes {
         self.copies.get(url).is_some_and(|copy| copy.refs.is_some())
     }
 
-    fn fetcher(&self, url: &str) -> Result<&Fetcher, Lack> {
-        let fetcher = self.fetcher.as_ref().ok_or(Lack::NoCopy)?;
-        if let Some(mirror) = fetcher.settings().mirrored(url) {
-            self.note(format!("{} is read from {}", address::public(url), address::public(&mirror)));
-        }
-        Ok(fetcher)
+    fn fetcher(&self) -> Result<&Fetcher, Lack> {
+        self.fetcher.as_ref().ok_or(Lack::NoCopy)
     }
 
     /// The commit that a source's reference means.
@@ -119,7 +119,7 @@ impl Remotes {
     fn clone_of(&self, url: &str, also: Option<&str>) -> Result<PathBuf, Lack> {
         match self.copies.get(url) {
             Some(copy) => Ok(copy.path.clone()),
-            None => Ok(self.fetcher(url)?.git(url, also)?),
+            None => Ok(self.fetcher()?.git(url, also)?),
         }
     }
 
@@ -149,7 +149,7 @@ impl Remotes {
         {
             return self.copied_chart(url, name, range, copy.charts(name, false)?);
         }
-        let artifact = self.fetcher(url)?.chart(url, name, range)?;
+        let artifact = self.fetcher()?.chart(url, name, range)?;
         let (range, url) = (if range.is_empty() { "*" } else { range }, address::public(url));
         self.note(format!(
             "chart {name} {range} of {url} is locked to {}, {:.19}",
@@ -186,7 +186,7 @@ impl Remotes {
             }
             Some(_) => Ok(Found { files: self.git(url, copy)?, is_packed: false }),
             None => {
-                let artifact = self.fetcher(url)?.artifact(url, wanted)?;
+                let artifact = self.fetcher()?.artifact(url, wanted)?;
                 let url = address::public(url);
                 self.note(format!("{url} is locked to {:.32}, {:.19}", artifact.version, artifact.digest));
                 let files =
@@ -202,14 +202,14 @@ impl Remotes {
                 let files = self.git(bucket.url, Checkout { side, ..Checkout::default() })?;
                 Ok(files.into_iter().filter(|(key, _)| key.starts_with(bucket.prefix)).collect())
             }
-            false => Ok(self.fetcher(bucket.url)?.bucket(bucket)?),
+            false => Ok(self.fetcher()?.bucket(bucket)?),
         }
     }
 
     pub fn file(&self, url: &str) -> Result<Vec<u8>, Lack> {
         match self.copies.get(url).filter(|copy| copy.path.is_file()) {
             Some(copy) => Ok(std::fs::read(&copy.path).map_err(Error::from)?),
-            None => Ok(self.fetcher(url)?.file(url)?),
+            None => Ok(self.fetcher()?.file(url)?),
         }
     }
 }
