@@ -15,9 +15,10 @@ pub fn is_ours(patch: &Value) -> bool {
     text(patch, "/patch").contains(MARK)
 }
 
-/// kustomize-controller refuses an object that still has this field.
+/// kustomize-controller refuses a Secret that still has `sops`. It drops that field from one that it can read as its
+/// type, which encrypted `data` prevents, and so does text where a boolean belongs.
 pub fn encryption() -> Value {
-    let operations = json!([{"op": "add", "path": "/sops", "value": {"mac": MARK}}]);
+    let operations = json!([{"op": "add", "path": "/sops", "value": {"mac": MARK}}, {"op": "add", "path": "/immutable", "value": "encrypted"}]);
     json!({"patch": operations.to_string(), "target": {"annotationSelector": format!("{ENCRYPTED_ANNOTATION}=true")}})
 }
 
