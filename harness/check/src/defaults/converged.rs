@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashSet};
 
 use upgauge_kube::flux::{self, SOURCE_GROUP, is_reconciled, is_suspended};
 use upgauge_kube::object::{self, Key, text};
-use upgauge_model::recording::Fate;
 
 use super::definition::{CheckDefinition, DefaultCheck, OBJECTS};
 use super::finding::{Finding, Findings, Severity};
@@ -12,7 +11,6 @@ use super::readiness::{is_old_trouble, lacks};
 use super::upgrade::Upgrade;
 use crate::history::{Need, Timeline, release};
 use crate::holds::LAG;
-use crate::interval::Interval;
 use crate::wording::plural;
 
 pub const CHECK: DefaultCheck = DefaultCheck {
@@ -41,14 +39,7 @@ fn judge(upgrade: &Upgrade) -> Findings {
     let unseen = upgrade.evidence.history.gap([Need::Controllers], upgrade.window);
     let stale = |timeline: &Timeline| stale_values(upgrade, timeline);
     let finding = |timeline: &&Timeline| {
-        if let Some(found) = looping(upgrade, timeline) {
-            return Some(found);
-        }
         let what = lacks(upgrade, timeline, end).or_else(|| stale(timeline).filter(|_| unseen.is_none()))?;
-        let what = match upgrade.foregone(&timeline.key, Fate::Timeout, upgrade.window) {
-            Some((_, why)) => format!("would wait until its timeout, since {why}"),
-            None => what,
-        };
         Some(
             Finding::new(Severity::InferredFailure, &timeline.key, end, what)
                 .unless_old(is_old_trouble(upgrade, timeline, end)),
@@ -65,19 +56,6 @@ fn judge(upgrade: &Upgrade) -> Findings {
     }
     let undecided = unseen.filter(|_| subjects.iter().any(|timeline| stale(timeline).is_some()));
     Findings { undecided, ..Findings::new(subjects.len(), summary, found) }
-}
-
-/// Such a release is Ready between any two of its upgrades, so its state at one moment says nothing.
-fn looping(upgrade: &Upgrade, timeline: &Timeline) -> Option<Finding> {
-    let (at, why) = upgrade.foregone(&timeline.key, Fate::Loop, upgrade.window)?;
-    let is_old =
-        upgrade.foregone(&timeline.key, Fate::Loop, Interval::new(0.0, upgrade.window.start)).is_some();
-    let finding = Finding::new(Severity::Failure, &timeline.key, at, format!("never comes to rest: {why}"));
-    Some(
-        finding
-            .remedy("Keep the chart from changing the values that its own release reads.")
-            .unless_old(is_old),
-    )
 }
 
 /// What only waits for a dependency, a source or a release that has not converged follows from that one's trouble.

@@ -7,7 +7,6 @@ mod configuration;
 mod crds;
 mod excuses;
 mod failures;
-mod foregone;
 mod fresh_install;
 mod not_tested;
 mod objects;

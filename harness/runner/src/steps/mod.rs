@@ -6,7 +6,6 @@ mod deploy;
 mod disarm;
 mod exec;
 mod faults;
-mod foregone;
 mod fresh_install;
 mod narration;
 mod readiness;
@@ -21,7 +20,7 @@ mod writes;
 
 use std::borrow::Cow;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
@@ -34,7 +33,6 @@ use upgauge_model::recording::{Ending, Event};
 
 pub use self::conduct::conduct;
 use self::faults::ActiveFaults;
-pub use self::foregone::Outlook;
 use self::narration::{Narration, within};
 use self::simulate::Statuses;
 use crate::job::{Job, Progress, Reporter};
@@ -102,7 +100,6 @@ pub struct CaseRun<'a> {
     /// As the last step that recorded values found them.
     releases: values::Releases,
     assume: Arc<dyn Fn(Assumption) + Send + Sync>,
-    outlook: Mutex<Outlook>,
     /// What the present step still lacks.
     waiting_for: watch::Sender<String>,
 }
@@ -131,7 +128,6 @@ impl<'a> CaseRun<'a> {
             rules: disarm::Rules::default(),
             releases: values::Releases::new(),
             assume: Arc::new(disarm::assumptions(recorder.clone())),
-            outlook: Mutex::default(),
             waiting_for: watch::Sender::default(),
         })
     }
@@ -168,11 +164,6 @@ impl<'a> CaseRun<'a> {
         recorder.record(Event::StepStarted { index, title: step.title.clone() });
         if !named_by_its_end {
             mark("");
-        }
-        // A second render changes no inputs, so what was foregone before it still is.
-        if matches!(step.action, Action::Settle(Settle { phase: Phase::Install | Phase::Upgrade { .. }, .. }))
-        {
-            self.outlook = Mutex::new(Outlook::for_step(self.job, index));
         }
         let action = self.with_urls(&step.action)?;
         within(step.deadline, self.narration(), self.act(&action)).await?;

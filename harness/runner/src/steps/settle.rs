@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -17,18 +17,14 @@ use upgauge_kube::selector::Selector;
 use upgauge_model::check::defaults::CANARY_LABEL;
 use upgauge_model::missing;
 use upgauge_model::plan::{Assumption, Fault, Phase, Settle, Topic};
-use upgauge_model::recording::{Event, Fate, Foregone};
+use upgauge_model::recording::Event;
 
-use super::foregone::{self, Outlook};
 use super::reconciliation::{self, Reconciliation};
 use super::{CaseRun, Error, rollouts};
-use crate::job::Progress;
 use crate::recorder::ClusterState;
 
 /// One controller takes a moment to notice what another has written.
 const QUIET: Duration = Duration::from_secs(2);
-/// Flux looks at what it waits for every 5 s, so it has looked twice before its wait counts as hopeless.
-const STUCK: Duration = Duration::from_secs(11);
 /// How long any rollout may stand still, with simulated pods and with real ones.
 const ROLLOUT: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(180));
 /// For what is missing to be installed by something else.
@@ -178,10 +174,7 @@ impl CaseRun<'_> {
             self.request_reconcile(due.iter().map(AsRef::as_ref), &reconcile_request(&[REQUESTED_AT]))
                 .await?;
         }
-        // A timeout is foregone only once every rollout has been seen to stand still.
-        if !self.outlook().known.iter().any(|it| it.fate == Fate::Timeout) {
-            self.finish_rollouts().await;
-        }
+        self.finish_rollouts().await;
         Ok(())
     }
 
@@ -214,43 +207,13 @@ impl CaseRun<'_> {
         }
     }
 
-    /// Waits until nothing is at work but what is foregone, and has not been for a while.
     async fn rest(&self) {
         loop {
-            let foregone = self.until(|seen| self.at_rest(seen)).await;
-            let known = self.outlook().known.clone();
-            let mut news = foregone.clone();
-            news.retain(|it| !known.contains(it));
-            let stuck = news.iter().find(|it| it.fate == Fate::Timeout);
-            if let Some(Foregone { object, message, .. }) = stuck {
-                self.waiting_for.send_replace(format!("{object} ({message})"));
-            }
-            let stirs = self.once(|seen| self.at_rest(seen).as_ref() != Ok(&foregone));
-            if tokio::time::timeout(if stuck.is_some() { STUCK } else { QUIET }, stirs).await.is_err() {
-                return news.into_iter().for_each(|it| self.stop_waiting_for(it));
+            self.until(|seen| working(seen).map_or(Ok(()), Err)).await;
+            if tokio::time::timeout(QUIET, self.once(|seen| working(seen).is_some())).await.is_err() {
+                return;
             }
         }
-    }
-
-    /// What is foregone, or else what is still at work.
-    fn at_rest(&self, seen: &ClusterState) -> Result<Vec<Foregone>, String> {
-        self.outlook().of(&seen.objects, running(seen)).map_err(|object| {
-            let says = condition(&object, "Ready").map_or("no status yet", |ready| text(ready, "/message"));
-            let pod = foregone::first_refusal(&seen.objects, &object).map(|why| format!("; {why}"));
-            format!("{} ({says}{})", Key::of(&object), pod.unwrap_or_default())
-        })
-    }
-
-    fn stop_waiting_for(&self, foregone: Foregone) {
-        let text = format!("{} was not waited for any longer, since {}", foregone.object, foregone.message);
-        (self.report)(Progress::Doing(self.recorder.scrub(&text)));
-        self.recorder.record(Event::Assumed(Assumption { topic: Topic::Assumed, text }));
-        self.recorder.record(Event::Foregone(foregone.clone()));
-        self.outlook().known.push(foregone);
-    }
-
-    fn outlook(&self) -> MutexGuard<'_, Outlook> {
-        self.outlook.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     async fn once(&self, holds: impl FnMut(&ClusterState) -> bool) {
@@ -270,13 +233,15 @@ fn releases(seen: &ClusterState, canaries: bool) -> Vec<Arc<Value>> {
         .collect()
 }
 
-fn running(seen: &ClusterState) -> Vec<Arc<Value>> {
+fn working(seen: &ClusterState) -> Option<String> {
     let busy = |object: &Arc<Value>| {
         let installed_canary =
             label(object, CANARY_LABEL).is_some() && object["status"]["history"].is_array();
         !installed_canary && reconciliation::of(&seen.objects, object) == Reconciliation::Running
     };
-    reconciliation::reconciled(&seen.objects).into_iter().filter(busy).collect()
+    let object = reconciliation::reconciled(&seen.objects).into_iter().rfind(busy)?;
+    let says = condition(&object, "Ready").map_or("no status yet", |ready| text(ready, "/message"));
+    Some(format!("{} ({says})", Key::of(&object)))
 }
 
 /// A health check that has failed would take its whole timeout again, unless everything else has recovered.
