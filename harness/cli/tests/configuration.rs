@@ -228,3 +228,19 @@ fn a_published_chart_needs_no_repository() {
     }
     workspace.run("upgrade --chart oci://charts.example.invalid/app:1.3.0").exits(2).says("--from and --to");
 }
+
+#[test]
+fn each_case_has_its_own_verdict_at_the_gate_and_can_be_run_again() {
+    let workspace = with_two_cases();
+    workspace.write("upgauge.yaml", TWO_CASES.replace(", rollback: true", ""));
+    run(&workspace, "upgrade --out out").exits(1).says("too large");
+    workspace.write("out/required.txt", "upgrade/small\nupgrade/large\n");
+    let gate = workspace.run("gate out --allow-stand-in --require out/required.txt --out again/gate");
+    gate.exits(1).says("1 of 2 case(s)").says("upgrade/large");
+
+    workspace.write("upgauge.yaml", format!("{TWO_CASES}# Edited.\n"));
+    let again =
+        workspace.run("repro out/upgrade/small --out again/run").exits(0).says("The verdict recurred");
+    again.says("an input differs from the first run's: --config");
+    assert!(!workspace.path("again/run/upgrade/large").exists());
+}

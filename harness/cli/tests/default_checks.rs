@@ -45,12 +45,14 @@ fn not_passed(result: &CaseResult) -> Vec<(&str, Verdict)> {
 
 #[test]
 fn a_clean_chart_passes() {
-    assert_eq!(not_passed(&upgrade("clean-chart", &[CHART], 0)), [("crds-match", NotApplicable)]);
+    let idle = ["crds-match", "values-used"].map(|name| (name, NotApplicable));
+    assert_eq!(not_passed(&upgrade("clean-chart", &[CHART], 0)), idle);
 }
 
 #[test]
 fn a_clean_flux_repository_passes() {
-    assert_eq!(not_passed(&upgrade("clean-flux", &[FLUX], 0)), []);
+    let idle = ["stays-available", "config-reaches-pods", "values-used"].map(|name| (name, NotApplicable));
+    assert_eq!(not_passed(&upgrade("clean-flux", &[FLUX], 0)), idle);
 }
 
 #[test]
@@ -86,7 +88,7 @@ fn workers_available_fails_for_a_timeout() {
 #[test]
 fn green_means_working_fails_for_an_unbound_claim() {
     let result = upgrade("green-means-working", &[FLUX, "--no-second-render"], 1);
-    assert_fires(&result, "green-means-working", Fail, "default/cache is not bound", &[]);
+    assert_fires(&result, "green-means-working", Fail, "default/cache is not bound", &["references-resolve"]);
 }
 
 #[test]

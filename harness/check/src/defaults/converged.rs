@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use upgauge_kube::flux::{self, SOURCE_GROUP, is_reconciled, is_suspended};
 use upgauge_kube::object::{self, Key, text};
+use upgauge_model::check::{HelmAction, Outcome};
 
 use super::definition::{CheckDefinition, DefaultCheck, OBJECTS};
 use super::finding::{Finding, Findings, Severity};
@@ -35,11 +36,12 @@ fn judge(upgrade: &Upgrade) -> Findings {
         return Findings::not_applicable("Flux reconciles nothing");
     }
     let end = upgrade.window.end;
-    // That a release has read its values shows only in its controller's holds.
+    // That a release has read its values, and what came of them, shows only in its controller's holds.
     let unseen = upgrade.evidence.history.gap([Need::Controllers], upgrade.window);
     let stale = |timeline: &Timeline| stale_values(upgrade, timeline);
     let finding = |timeline: &&Timeline| {
-        let what = lacks(upgrade, timeline, end).or_else(|| stale(timeline).filter(|_| unseen.is_none()))?;
+        let hidden = || stale(timeline).or_else(|| given_up(upgrade, timeline)).filter(|_| unseen.is_none());
+        let what = lacks(upgrade, timeline, end).or_else(hidden)?;
         Some(
             Finding::new(Severity::InferredFailure, &timeline.key, end, what)
                 .unless_old(is_old_trouble(upgrade, timeline, end)),
@@ -54,7 +56,8 @@ fn judge(upgrade: &Upgrade) -> Findings {
     if !suspended.is_empty() {
         summary += &format!(", leaving out {}", plural(suspended.len(), "suspended one"));
     }
-    let undecided = unseen.filter(|_| subjects.iter().any(|timeline| stale(timeline).is_some()));
+    let doubtful = |timeline: &&Timeline| stale(timeline).or_else(|| given_up(upgrade, timeline)).is_some();
+    let undecided = unseen.filter(|_| subjects.iter().any(doubtful));
     Findings { undecided, ..Findings::new(subjects.len(), summary, found) }
 }
 
@@ -103,4 +106,18 @@ fn stale_values(upgrade: &Upgrade, timeline: &Timeline) -> Option<String> {
         let seen = holds.iter().any(|hold| changed - LAG <= hold.start && hold.start <= upgrade.window.end);
         (!seen).then(|| format!("has not been reconciled since its values in {} changed", from.key))
     })
+}
+
+/// An upgrade that fails before Helm stores a revision leaves the old one. If the chart's version and the values are the
+/// same, helm-controller then finds the release in sync, and calls it Ready.
+fn given_up(upgrade: &Upgrade, timeline: &Timeline) -> Option<String> {
+    let last = upgrade.attempts(timeline).pop().filter(|_| release::is_release(&timeline.key))?;
+    let failed = last.action == HelmAction::Upgrade && last.outcome == Outcome::Failed;
+    if !failed || upgrade.has_new_inputs_since(timeline, last.end()) {
+        return None;
+    }
+    let states = timeline.until(upgrade.window.end).iter().rev().take_while(|(t, _)| *t >= last.start);
+    let mut conditions = states.filter_map(|(_, state)| object::condition((*state)?, "Released"));
+    let why = conditions.find(|it| it["status"] == "False").map(|it| format!(": {}", text(it, "/message")));
+    Some(format!("is Ready on its old revision, after its upgrade failed{}", why.unwrap_or_default()))
 }

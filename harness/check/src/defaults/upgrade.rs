@@ -91,6 +91,10 @@ impl<'a> Upgrade<'a> {
 
     /// Whether the Flux object has another spec, source revision or values at the window's end than at its start.
     pub fn has_new_inputs(&self, timeline: &Timeline) -> bool {
+        self.has_new_inputs_since(timeline, self.window.start)
+    }
+
+    pub fn has_new_inputs_since(&self, timeline: &Timeline, since: Seconds) -> bool {
         let inputs = |at: Seconds| {
             let state = timeline.at(at)?;
             let source = self.objects.source(state).and_then(|source| source.at(at));
@@ -101,7 +105,7 @@ impl<'a> Upgrade<'a> {
                 values.collect::<Vec<_>>(),
             ))
         };
-        inputs(self.window.start) != inputs(self.window.end)
+        inputs(since) != inputs(self.window.end)
     }
 
     /// The ConfigMaps and Secrets that the Flux object takes values from.

@@ -1,4 +1,4 @@
-//! `no-hidden-failure` and `workers-available`.
+//! Failed attempts, as `no-hidden-failure`, `workers-available` and `converged` see them.
 
 use serde_json::json;
 use upgauge_model::check::defaults::{self, CANARY_LABEL, Options};
@@ -34,6 +34,18 @@ fn a_failure_that_recovers_warns() {
     expect(&run, "no-hidden-failure", Pass, "");
     run.object(20.0, kustomization("False", "ReconciliationFailed", ""));
     expect(&run, "no-hidden-failure", Warn, "Kustomization/a/apps succeeded only after");
+}
+
+#[test]
+fn a_release_that_is_ready_again_after_its_last_upgrade_failed_has_not_converged() {
+    let mut run = clean();
+    run.reconcile("web", 20.0, 1.1, &[(0.1, &running("upgrade", 300.0)), (1.0, FAILED)]);
+    run.reconcile("web", 22.0, 0.1, &[(0.05, IN_SYNC)]);
+    expect(&run, "converged", Fail, "is Ready on its old revision, after its upgrade failed");
+
+    // The attempt was for a spec that has since been taken back.
+    run.object(25.0, with(ready("web", "2.0.0", "old"), "/spec/timeout", "1m"));
+    expect(&run, "converged", Pass, "");
 }
 
 #[test]
