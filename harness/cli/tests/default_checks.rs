@@ -82,7 +82,13 @@ fn state_survives_fails_for_a_renamed_claim() {
 #[test]
 fn workers_available_fails_for_a_timeout() {
     let result = upgrade("workers-available", &[FLUX], 1);
-    assert_fires(&result, "workers-available", Fail, "until its timeout of 3 s", &["converged"]);
+    assert_fires(
+        &result,
+        "workers-available",
+        Fail,
+        "until its timeout of 3 s",
+        &["converged", "references-resolve"],
+    );
 }
 
 #[test]
@@ -111,7 +117,7 @@ fn quiet_afterwards_fails_for_climbing_revisions() {
         "quiet-afterwards",
         Fail,
         "after it had converged",
-        &["converged", "one-transition"],
+        &["converged", "one-transition", "values-used"],
     );
 }
 
