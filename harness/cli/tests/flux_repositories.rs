@@ -8,7 +8,7 @@ use nix::sys::signal::Signal;
 
 use crate::support::{Running, Workspace, until};
 
-const LINE: &str = "upgrade --repo repo --path cluster --from v1 --to WORKTREE --out out";
+const LINE: &str = "upgrade --repo repo --path cluster --from v1 --to WORKTREE --offline --out out";
 
 fn kustomization(name: &str, more: &str) -> String {
     format!(

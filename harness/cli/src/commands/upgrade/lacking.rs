@@ -34,12 +34,16 @@ pub fn found_missing(case_dir: &Path) -> Vec<Missing> {
 }
 
 pub fn failure(error: Error, out: &Path) -> Failure {
-    let missing = match error {
-        Error::Input(why) => return Failure::input(why.lines().map(plain).collect::<Vec<_>>().join("\n")),
-        Error::Environment(why) => return Failure::broke(plain(&why)),
-        Error::Missing(missing) => missing,
-    };
-    let lead = if missing.iter().all(Missing::is_source) {
+    match error {
+        Error::Input(why) => Failure::input(why.lines().map(plain).collect::<Vec<_>>().join("\n")),
+        Error::Environment(why) => Failure::broke(plain(&why)),
+        Error::Missing(missing) => lacking(&missing, false, out),
+    }
+}
+
+/// `stubbed` is whether --auto-stubs was given already.
+pub fn lacking(missing: &[Missing], stubbed: bool, out: &Path) -> Failure {
+    let lead = if stubbed || missing.iter().all(Missing::is_source) {
         ""
     } else {
         "add --auto-stubs to go on with placeholders, since "
@@ -58,7 +62,7 @@ pub fn failure(error: Error, out: &Path) -> Failure {
             |number| if number == 1 { "stubs.yaml".to_owned() } else { format!("stubs-{number}.yaml") };
         let path = (1..).map(|number| out.join(name(number))).find(|path| !path.exists()).unwrap_or_default();
         if let Err(error) =
-            std::fs::create_dir_all(out).and_then(|()| std::fs::write(&path, missing::stub_file(&missing)))
+            std::fs::create_dir_all(out).and_then(|()| std::fs::write(&path, missing::stub_file(missing)))
         {
             return Failure::io(format!("write {}", path.display()))(error);
         }

@@ -11,11 +11,11 @@ use std::path::Path;
 
 use upgauge_model::result::Exit;
 use upgauge_report::format::{command, plain};
-use upgauge_upgrade::{Error, Request, Upgrade, fingerprint};
+use upgauge_upgrade::{Request, Upgrade, fingerprint};
 
 pub use self::arguments::{Arguments, EXAMPLES};
 use self::cases::Case;
-use self::lacking::{failure, found_missing};
+use self::lacking::{failure, found_missing, lacking};
 use self::words::absolute;
 use crate::console;
 use crate::failure::Failure;
@@ -43,13 +43,14 @@ pub async fn run(mut arguments: Arguments) -> Result<Exit, Failure> {
         console::print("Nothing ran, so there is no verdict. To compare with another ref, give --from.");
         return Ok(Exit::Inconclusive);
     }
+    let stubbed = planned.iter().all(|it| it.case.whole.auto_stubs);
     let cases: Vec<run::Case> = planned.into_iter().map(Planned::into_case).collect::<Result<_, _>>()?;
     let dirs: Vec<_> =
         cases.iter().map(|it| out.join(&it.plan.spec.scenario).join(&it.plan.spec.case)).collect();
     let exit = run::execute(cases, (1, 1), &execution).await?;
     match dirs.iter().flat_map(|dir| found_missing(dir)).collect::<Vec<_>>() {
         missing if missing.is_empty() || exit == Exit::Interrupted => Ok(exit),
-        missing => Err(failure(Error::Missing(missing), &out)),
+        missing => Err(lacking(&missing, stubbed, &out)),
     }
 }
 
