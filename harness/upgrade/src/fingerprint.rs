@@ -18,7 +18,7 @@ use crate::request::{Options, Request, Subject};
 /// By the input's name on the command line. They are quick to compute, so they must not be stored as they are.
 pub fn of_inputs(request: &Request, refs: [&Snapshot; 2]) -> Result<BTreeMap<String, String>, Error> {
     let values = match &request.subject {
-        Subject::Chart { values, .. } | Subject::Published { values, .. } => values.as_slice(),
+        Subject::Chart { values, .. } => values.as_slice(),
         Subject::Path { .. } => &[],
     };
     let mut digests = BTreeMap::new();

@@ -62,10 +62,8 @@ pub fn plan(request: &Request) -> Result<Upgrade, Error> {
 }
 
 pub fn plan_with(request: &Request, options: &Options) -> Result<Upgrade, Error> {
-    let repository = match request.subject {
-        Subject::Published { .. } => Repository::absent(),
-        _ => Repository::open(&request.repo)?,
-    };
+    let repository =
+        if request.subject.is_published() { Repository::absent() } else { Repository::open(&request.repo)? };
     let mut stubs = Stubs::read(&request.stubs)?;
     stubs.objects.extend(request.faults.stuck_imports.iter().flat_map(|(crd, _)| crd.clone()));
     let remotes = Remotes::new(request, options)?;
@@ -78,6 +76,9 @@ pub fn plan_with(request: &Request, options: &Options) -> Result<Upgrade, Error>
         notes: Vec::new(),
     };
     let ([from, to], mut draft) = match &request.subject {
+        Subject::Chart { dir, values, namespace } if request.subject.is_published() => {
+            published::draft(&mut context, request, dir, values, namespace)
+        }
         Subject::Chart { dir, values, namespace } => {
             between_refs(&mut context, request, Some(dir), |context, refs| {
                 single::draft(context, refs, dir, values, namespace)
@@ -86,9 +87,6 @@ pub fn plan_with(request: &Request, options: &Options) -> Result<Upgrade, Error>
         Subject::Path { dir, only, flux } => between_refs(&mut context, request, None, |context, refs| {
             flux::draft(context, refs, dir, only, flux)
         }),
-        Subject::Published { url, values, namespace } => {
-            published::draft(&mut context, request, url, values, namespace)
-        }
     }?;
     let mut assumptions = [context.notes, context.remotes.take_notes()].concat();
     for side in &mut draft.refs {

@@ -27,23 +27,16 @@ pub struct Request {
 /// Folders are relative to the repository.
 #[derive(Clone, Debug)]
 pub enum Subject {
-    Chart {
-        dir: String,
-        values: Vec<PathBuf>,
-        namespace: String,
-    },
+    /// `dir` may be the URL of a published chart. The refs are then its versions, and no git repository is read.
+    Chart { dir: String, values: Vec<PathBuf>, namespace: String },
     /// `only` names Kustomizations, and `flux` is the program that renders them for planning.
-    Path {
-        dir: String,
-        only: Vec<String>,
-        flux: PathBuf,
-    },
-    /// A chart in a registry or a Helm repository. The refs are its versions, and no git repository is read.
-    Published {
-        url: String,
-        values: Vec<PathBuf>,
-        namespace: String,
-    },
+    Path { dir: String, only: Vec<String>, flux: PathBuf },
+}
+
+impl Subject {
+    pub(crate) fn is_published(&self) -> bool {
+        matches!(self, Self::Chart { dir, .. } if dir.contains("://"))
+    }
 }
 
 #[derive(Clone, Debug, Default)]

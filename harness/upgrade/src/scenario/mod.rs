@@ -30,9 +30,9 @@ pub fn write(
     let (flux, steps) = (flux(&draft.flux), steps::write(&mut folder, request, options, draft, assumptions)?);
 
     let (flag, dir) = match &request.subject {
+        Subject::Chart { dir, .. } if request.subject.is_published() => ("chart", address::public(dir)),
         Subject::Chart { dir, .. } => ("chart", dir.clone()),
         Subject::Path { dir, .. } => ("path", dir.clone()),
-        Subject::Published { url, .. } => ("chart", address::public(url)),
     };
     let parameters = [
         (flag, Some(dir.clone())),

@@ -11,7 +11,6 @@ use upgauge_upgrade::repository::{MERGE_BASE, WORKTREE};
 use upgauge_upgrade::{Faults, Options, Request, Subject};
 
 use super::Arguments;
-use super::cases::is_url;
 use crate::console;
 use crate::failure::Failure;
 
@@ -58,10 +57,7 @@ impl Arguments {
             (None, chart) => {
                 let (chart, values) = (chart.clone().unwrap_or_default(), self.value_files());
                 let namespace = self.namespace.clone().unwrap_or("default".to_owned());
-                match is_url(&chart) {
-                    true => Subject::Published { url: chart, values, namespace },
-                    false => Subject::Chart { dir: chart, values, namespace },
-                }
+                Subject::Chart { dir: chart, values, namespace }
             }
         };
         let time_scale = self.time_scale.unwrap_or(1.0);
