@@ -21,6 +21,7 @@ use upgauge_model::recording::{self, Ending, Header};
 pub use crate::job::{Job, Progress, Reporter};
 use crate::observe::Observers;
 use crate::recorder::Recorder;
+pub use crate::steps::Outlook;
 use crate::steps::conduct;
 
 /// How much of each program's log is kept when a case goes wrong.

@@ -43,7 +43,7 @@ use crate::remotes::Remotes;
 pub use crate::remotes::split_refs;
 use crate::repository::Repository;
 pub use crate::repository::Snapshot;
-pub use crate::request::{Faults, Options, Request, Subject};
+pub use crate::request::{Faults, Options, Request, Subject, is_url};
 use crate::scenario::Folder;
 use crate::stubs::Stubs;
 

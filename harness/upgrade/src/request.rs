@@ -35,8 +35,13 @@ pub enum Subject {
 
 impl Subject {
     pub(crate) fn is_published(&self) -> bool {
-        matches!(self, Self::Chart { dir, .. } if dir.contains("://"))
+        matches!(self, Self::Chart { dir, .. } if is_url(dir))
     }
+}
+
+/// Tells a published chart, or a Helm repository, from a folder.
+pub fn is_url(place: &str) -> bool {
+    place.contains("://")
 }
 
 #[derive(Clone, Debug, Default)]

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use upgauge_kube::flux::{self, SOURCE_GROUP, is_reconciled, is_suspended};
 use upgauge_kube::object::{self, Key, text};
 use upgauge_model::check::{HelmAction, Outcome};
+use upgauge_model::recording::Fate;
 
 use super::definition::{CheckDefinition, DefaultCheck, OBJECTS};
 use super::finding::{Finding, Findings, Severity};
@@ -12,6 +13,7 @@ use super::readiness::{is_old_trouble, lacks};
 use super::upgrade::Upgrade;
 use crate::history::{Need, Timeline, release};
 use crate::holds::LAG;
+use crate::interval::Interval;
 use crate::wording::plural;
 
 pub const CHECK: DefaultCheck = DefaultCheck {
@@ -38,10 +40,19 @@ fn judge(upgrade: &Upgrade) -> Findings {
     let end = upgrade.window.end;
     // That a release has read its values, and what came of them, shows only in its controller's holds.
     let unseen = upgrade.evidence.history.gap([Need::Controllers], upgrade.window);
-    let stale = |timeline: &Timeline| stale_values(upgrade, timeline);
-    let finding = |timeline: &&Timeline| {
-        let hidden = || stale(timeline).or_else(|| given_up(upgrade, timeline)).filter(|_| unseen.is_none());
-        let what = lacks(upgrade, timeline, end).or_else(hidden)?;
+    let hidden = |timeline: &Timeline| {
+    let release = Some(timeline).filter(|it| release::is_release(&it.key))?;
+    stale_values(upgrade, release).or_else(|| given_up(upgrade, release))
+};
+let finding = |timeline: &&Timeline| {
+    if let Some(found) = looping(upgrade, timeline) {
+        return Some(found);
+    }
+    let what = lacks(upgrade, timeline, end).or_else(|| hidden(timeline).filter(|_| unseen.is_none()))?;
+    let what = match upgrade.foregone(&timeline.key, Fate::Timeout, upgrade.window) {
+        Some((_, why)) => format!("would wait until its timeout, since {why}"),
+        None => what,
+    };
         Some(
             Finding::new(Severity::InferredFailure, &timeline.key, end, what)
                 .unless_old(is_old_trouble(upgrade, timeline, end)),
@@ -56,9 +67,21 @@ fn judge(upgrade: &Upgrade) -> Findings {
     if !suspended.is_empty() {
         summary += &format!(", leaving out {}", plural(suspended.len(), "suspended one"));
     }
-    let doubtful = |timeline: &&Timeline| stale(timeline).or_else(|| given_up(upgrade, timeline)).is_some();
-    let undecided = unseen.filter(|_| subjects.iter().any(doubtful));
+    let undecided = unseen.filter(|_| subjects.iter().any(|it| hidden(it).is_some()));
     Findings { undecided, ..Findings::new(subjects.len(), summary, found) }
+}
+
+/// Such a release is Ready between any two of its upgrades, so its state at one moment says nothing.
+fn looping(upgrade: &Upgrade, timeline: &Timeline) -> Option<Finding> {
+    let (at, why) = upgrade.foregone(&timeline.key, Fate::Loop, upgrade.window)?;
+    let is_old =
+        upgrade.foregone(&timeline.key, Fate::Loop, Interval::new(0.0, upgrade.window.start)).is_some();
+    let finding = Finding::new(Severity::Failure, &timeline.key, at, format!("never comes to rest: {why}"));
+    Some(
+        finding
+            .remedy("Keep the chart from changing the values that its own release reads.")
+            .unless_old(is_old),
+    )
 }
 
 /// What only waits for a dependency, a source or a release that has not converged follows from that one's trouble.
@@ -97,8 +120,7 @@ fn under_their_causes(upgrade: &Upgrade, found: Vec<Finding>) -> Vec<Finding> {
 /// A release does not watch its `valuesFrom` unless it is told to, and stays Ready on the old values.
 fn stale_values(upgrade: &Upgrade, timeline: &Timeline) -> Option<String> {
     let holds = upgrade.evidence.holds.of(timeline);
-    let sources = upgrade.value_sources(timeline.at(upgrade.window.end)?);
-    sources.filter(|_| release::is_release(&timeline.key)).find_map(|from| {
+    upgrade.value_sources(timeline.at(upgrade.window.end)?).find_map(|from| {
         let changes = from.changes().filter(|(t, before, state)| {
             upgrade.window.contains(*t) && before.is_none_or(|before| before["data"] != state["data"])
         });
@@ -111,7 +133,7 @@ fn stale_values(upgrade: &Upgrade, timeline: &Timeline) -> Option<String> {
 /// An upgrade that fails before Helm stores a revision leaves the old one. If the chart's version and the values are the
 /// same, helm-controller then finds the release in sync, and calls it Ready.
 fn given_up(upgrade: &Upgrade, timeline: &Timeline) -> Option<String> {
-    let last = upgrade.attempts(timeline).pop().filter(|_| release::is_release(&timeline.key))?;
+    let last = upgrade.attempts(timeline).pop()?;
     let failed = last.action == HelmAction::Upgrade && last.outcome == Outcome::Failed;
     if !failed || upgrade.has_new_inputs_since(timeline, last.end()) {
         return None;

@@ -2,13 +2,14 @@
 
 use serde_json::{Value, json};
 use upgauge_kube::flux::{self, KUSTOMIZE_GROUP, SOURCE_GROUP};
+use upgauge_kube::object::Key;
 use upgauge_kube::origin::applied_by;
 use upgauge_kube::selector::Selector;
 use upgauge_kube::{object, workload};
 use upgauge_model::Seconds;
 use upgauge_model::check::defaults::CANARY_LABEL;
 use upgauge_model::check::{HelmAction, Outcome};
-use upgauge_model::recording::AuditWrite;
+use upgauge_model::recording::{AuditWrite, Fate};
 use upgauge_model::result::Attempt;
 
 use crate::evidence::Evidence;
@@ -81,6 +82,14 @@ impl<'a> Upgrade<'a> {
     pub fn attempts(&self, release: &Timeline) -> Vec<&'a Attempt> {
         let all = self.evidence.holds.of(release).iter().flat_map(|hold| &hold.attempts);
         all.filter(|attempt| self.window.contains(attempt.start)).collect()
+    }
+
+    /// When and why a wait within this time ended on the certainty that the object has this fate.
+    pub fn foregone(&self, key: &Key, fate: Fate, within: Interval) -> Option<(Seconds, &'a str)> {
+        let mut all = self.evidence.history.foregone.iter();
+        let (at, found) =
+            all.find(|(at, it)| within.contains(*at) && it.object == *key && it.fate == fate)?;
+        Some((*at, &found.message))
     }
 
     /// Why a release's Helm actions are not known.

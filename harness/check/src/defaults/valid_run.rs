@@ -3,12 +3,14 @@
 use serde_json::Value;
 use upgauge_kube::object::{self, text};
 use upgauge_model::check::defaults::SETTLED;
+use upgauge_model::recording::Fate;
 
 use super::definition::{CheckDefinition, DefaultCheck, EVERYTHING};
 use super::finding::Findings;
 use super::readiness::{lacks, was_broken};
 use super::upgrade::Upgrade;
 use crate::history::Timeline;
+use crate::interval::Interval;
 
 pub const CHECK: DefaultCheck = DefaultCheck {
     definition: CheckDefinition {
@@ -41,6 +43,12 @@ fn unsettled(upgrade: &Upgrade) -> Option<String> {
         return Some("the old version has no HelmRelease and no Kustomization".to_owned());
     };
     let untested = upgrade.releases.iter().filter(|release| upgrade.has_new_inputs(release));
+    let so_far = Interval::new(0.0, upgrade.window.start);
+    let looping =
+        untested.clone().find_map(|it| Some((&it.key, upgrade.foregone(&it.key, Fate::Loop, so_far)?.1)));
+    if let Some((key, why)) = looping {
+        return Some(format!("the old version never settled: {key} never came to rest, since {why}"));
+    }
     let unapplied = upgrade.kustomizations.iter().filter(|it| !upgrade.before(it).is_some_and(has_applied));
     let nothing_worked = old.iter().all(|timeline| was_broken(upgrade, timeline)).then_some(*first);
     let broken =

@@ -3,6 +3,7 @@
 use upgauge_model::Seconds;
 use upgauge_model::check::Outcome;
 use upgauge_model::check::defaults::LONGEST_WAIT;
+use upgauge_model::recording::Fate;
 use upgauge_model::result::{Attempt, CheckResult, Hold};
 
 use super::definition::{CheckDefinition, DefaultCheck, OBJECTS_AND_ACTIONS};
@@ -52,7 +53,11 @@ fn judge(upgrade: &Upgrade) -> Findings {
     let disagreement = evidence.holds.disagreements.iter().find(|found| found.during.touches(upgrade.window));
     let over = blocked.iter().filter(|it| it.seconds > budget && disagreement.is_none());
     let starved = over.map(|it| starved(upgrade, it, budget));
-    let found = upgrade.releases.iter().filter_map(|release| timed_out(upgrade, release)).chain(starved);
+    let found = upgrade
+        .releases
+        .iter()
+        .filter_map(|it| timed_out(upgrade, it).or_else(|| would_time_out(upgrade, it)))
+        .chain(starved);
 
     let longest = blocked.first().map_or(0.0, |blocked| blocked.seconds);
     let summary = format!(
@@ -62,6 +67,7 @@ fn judge(upgrade: &Upgrade) -> Findings {
     );
     let mut findings = Findings::new(upgrade.releases.len(), summary, found.collect());
     findings.undecided = (upgrade.unobserved().or(disagreement.map(|found| found.text.clone())))
+        .or_else(|| freed(upgrade))
         .or_else(|| still_open(upgrade, &blocked))
         .or_else(|| idle_canary(upgrade).filter(|_| upgrade.canary));
     // Beside a timeout, a wait that is within its budget would read as the figure that failed.
@@ -134,12 +140,39 @@ fn timed_out<'a>(upgrade: &Upgrade<'a>, release: &Timeline<'a>) -> Option<Findin
     Some(Finding { already_broken: finding.already_broken || was_broken(upgrade, release), ..finding })
 }
 
+/// The run did not sit out a timeout that was certain.
+fn would_time_out<'a>(upgrade: &Upgrade<'a>, release: &Timeline<'a>) -> Option<Finding> {
+    let (at, why) = upgrade.foregone(&release.key, Fate::Timeout, upgrade.window)?;
+    let what = format!("would hold a worker until its timeout, since {why}");
+    let finding = Finding::new(Severity::InferredFailure, &release.key, at, what);
+    (!went_on(upgrade, release, at)).then(|| finding.unless_old(is_bystander(upgrade, release)))
+}
+
+/// Whether the Helm action that was running at this time succeeded.
+fn went_on(upgrade: &Upgrade, release: &Timeline, at: Seconds) -> bool {
+    let mut attempts = upgrade.evidence.holds.of(release).iter().flat_map(|hold| &hold.attempts);
+    attempts.any(|it| it.outcome == Outcome::Succeeded && Interval::new(it.start, it.end()).contains(at))
+}
+
+/// What the run did next may have brought what the release lacked, sooner than Flux alone would have.
+fn freed(upgrade: &Upgrade) -> Option<String> {
+    upgrade.releases.iter().find_map(|release| {
+        let (at, _) = upgrade.foregone(&release.key, Fate::Timeout, upgrade.window)?;
+        let name = release::name(&release.key);
+        went_on(upgrade, release, at)
+            .then(|| format!("{name} was stuck until the run went on, and might have timed out"))
+    })
+}
+
 /// A hold or a wait that had not ended when the recording did, and might yet have gone over its limit.
 fn still_open(upgrade: &Upgrade, blocked: &[Blocked]) -> Option<String> {
     let is_open = |hold: &Hold| {
         hold.outcome == Some(Outcome::Unfinished) && hold.seconds > BRIEF && hold.start <= upgrade.window.end
     };
-    let mut releases = upgrade.releases.iter().filter(|release| !is_bystander(upgrade, release));
+    let mut releases = upgrade
+        .releases
+        .iter()
+        .filter(|it| !is_bystander(upgrade, it) && would_time_out(upgrade, it).is_none());
     let holding = releases.find(|release| upgrade.evidence.holds.of(release).iter().any(is_open));
     let waiting = blocked.iter().find(|blocked| !blocked.wait.served && blocked.seconds > BRIEF);
     (holding.map(|release| format!("{} still held a worker at the end", release::name(&release.key))))

@@ -9,7 +9,8 @@ use upgauge_kube::selector::Selector;
 use upgauge_model::Seconds;
 use upgauge_model::component::Component;
 use upgauge_model::recording::{
-    AuditWrite, ChartCrd, Ending, Event, FreshInstall, LogLine, Recording, ReleaseValues, Scrape, Source,
+    AuditWrite, ChartCrd, Ending, Event, Foregone, FreshInstall, LogLine, Recording, ReleaseValues, Scrape,
+    Source,
 };
 
 pub use self::objects::{Objects, Timeline};
@@ -26,6 +27,7 @@ pub struct History<'a> {
     pub deploys: Vec<Deploy<'a>>,
     pub audit: Vec<&'a AuditWrite>,
     pub fresh_installs: Vec<(Seconds, &'a FreshInstall)>,
+    pub foregone: Vec<(Seconds, &'a Foregone)>,
     pub charts: Vec<Chart<'a>>,
     pub values: Vec<(Seconds, &'a [ReleaseValues])>,
     /// A step made simulated pods take their time.
@@ -125,6 +127,7 @@ impl<'a> History<'a> {
                     });
                 }
                 Event::FreshInstall(install) => history.fresh_installs.push((t, install)),
+                Event::Foregone(foregone) => history.foregone.push((t, foregone)),
                 Event::Values(releases) => history.values.push((t, releases)),
                 Event::Audit(write) => history.audit.push(write),
                 Event::Gap { source, from, reason } => {

@@ -105,7 +105,9 @@ impl Holds {
     }
 
     pub fn of(&self, release: &Timeline) -> &[Hold] {
-        self.by_release.get(&release::name(&release.key)).map_or(&[], Vec::as_slice)
+        // A HelmChart or a Kustomization may have a release's name.
+        let holds = self.by_release.get(&release::name(&release.key));
+        holds.filter(|_| release::is_release(&release.key)).map_or(&[], Vec::as_slice)
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Hold> {

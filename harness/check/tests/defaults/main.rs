@@ -7,6 +7,7 @@ mod configuration;
 mod crds;
 mod excuses;
 mod failures;
+mod foregone;
 mod fresh_install;
 mod not_tested;
 mod objects;

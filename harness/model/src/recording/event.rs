@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::foregone::Foregone;
 use super::values::ReleaseValues;
 use crate::Seconds;
 use crate::check::CaseSpec;
@@ -80,6 +81,7 @@ pub enum Event {
         error: Option<String>,
     },
     FreshInstall(FreshInstall),
+    Foregone(Foregone),
     /// Of each release with values whose chart is new since the last such entry, what that chart ignores.
     Values(Vec<ReleaseValues>),
     /// The source was not observed from `from` until this entry.

@@ -1,6 +1,7 @@
 //! `recording.jsonl`: everything that was seen during a case, one JSON object a line, only ever appended to.
 
 mod event;
+mod foregone;
 mod values;
 
 use std::io::BufRead;
@@ -8,6 +9,7 @@ use std::io::BufRead;
 pub use self::event::{
     AuditWrite, ChartCrd, Ending, Entry, Event, FreshInstall, Header, LogLine, Reconciles, Scrape, Source,
 };
+pub use self::foregone::{Fate, Foregone};
 pub use self::values::{IgnoredValue, ReleaseValues};
 use crate::Seconds;
 

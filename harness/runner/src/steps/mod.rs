@@ -7,10 +7,12 @@ mod deploy;
 mod disarm;
 mod exec;
 mod faults;
+mod foregone;
 mod fresh_install;
 mod narration;
 mod readiness;
 mod reconciliation;
+mod rest;
 mod rollouts;
 mod serve;
 mod settle;
@@ -21,7 +23,7 @@ mod writes;
 
 use std::borrow::Cow;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::watch;
@@ -34,6 +36,7 @@ use upgauge_model::recording::{Ending, Event};
 
 pub use self::conduct::conduct;
 use self::faults::ActiveFaults;
+pub use self::foregone::Outlook;
 use self::narration::{Narration, within};
 use self::simulate::Statuses;
 use crate::job::{Job, Progress, Reporter};
@@ -101,6 +104,7 @@ pub struct CaseRun<'a> {
     /// As the last step that recorded values found them.
     releases: values::Releases,
     assume: Arc<dyn Fn(Assumption) + Send + Sync>,
+    outlook: Mutex<Outlook>,
     /// What the present step still lacks.
     waiting_for: watch::Sender<String>,
 }
@@ -129,6 +133,7 @@ impl<'a> CaseRun<'a> {
             rules: disarm::Rules::default(),
             releases: values::Releases::new(),
             assume: Arc::new(disarm::assumptions(recorder.clone())),
+            outlook: Mutex::default(),
             waiting_for: watch::Sender::default(),
         })
     }
@@ -165,6 +170,11 @@ impl<'a> CaseRun<'a> {
         recorder.record(Event::StepStarted { index, title: step.title.clone() });
         if !named_by_its_end {
             mark("");
+        }
+        // A second render changes no inputs, so what was foregone before it still is.
+        if matches!(step.action, Action::Settle(Settle { phase: Phase::Install | Phase::Upgrade { .. }, .. }))
+        {
+            self.outlook = Mutex::new(Outlook::for_step(self.job, index));
         }
         let action = self.with_urls(&step.action)?;
         within(step.deadline, self.narration(), self.act(&action)).await?;

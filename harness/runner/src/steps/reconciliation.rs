@@ -77,7 +77,7 @@ pub fn retries_used(release: &Value) -> u64 {
     if retries_for_ever(release) { 0 } else { failures(release) }
 }
 
-fn failures(release: &Value) -> u64 {
+pub fn failures(release: &Value) -> u64 {
     ["installFailures", "upgradeFailures"].iter().filter_map(|name| release["status"][name].as_u64()).sum()
 }
 

@@ -17,14 +17,13 @@ use upgauge_kube::selector::Selector;
 use upgauge_model::check::defaults::CANARY_LABEL;
 use upgauge_model::missing;
 use upgauge_model::plan::{Assumption, Fault, Phase, Settle, Topic};
-use upgauge_model::recording::Event;
+use upgauge_model::recording::{Event, Fate};
 
 use super::reconciliation::{self, Reconciliation};
 use super::{CaseRun, Error, rollouts};
+
 use crate::recorder::ClusterState;
 
-/// One controller takes a moment to notice what another has written.
-const QUIET: Duration = Duration::from_secs(2);
 /// How long any rollout may stand still, with simulated pods and with real ones.
 const ROLLOUT: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(180));
 /// For what is missing to be installed by something else.
@@ -174,7 +173,10 @@ impl CaseRun<'_> {
             self.request_reconcile(due.iter().map(AsRef::as_ref), &reconcile_request(&[REQUESTED_AT]))
                 .await?;
         }
-        self.finish_rollouts().await;
+        // A timeout is foregone only once every rollout has been seen to stand still.
+        if !self.outlook().known.iter().any(|it| it.fate == Fate::Timeout) {
+            self.finish_rollouts().await;
+        }
         Ok(())
     }
 
@@ -207,15 +209,6 @@ impl CaseRun<'_> {
         }
     }
 
-    async fn rest(&self) {
-        loop {
-            self.until(|seen| working(seen).map_or(Ok(()), Err)).await;
-            if tokio::time::timeout(QUIET, self.once(|seen| working(seen).is_some())).await.is_err() {
-                return;
-            }
-        }
-    }
-
     async fn once(&self, holds: impl FnMut(&ClusterState) -> bool) {
         let _ = self.recorder.subscribe().wait_for(holds).await;
     }
@@ -231,17 +224,6 @@ fn releases(seen: &ClusterState, canaries: bool) -> Vec<Arc<Value>> {
         .filter(|it| label(it, CANARY_LABEL).is_some() == canaries)
         .cloned()
         .collect()
-}
-
-fn working(seen: &ClusterState) -> Option<String> {
-    let busy = |object: &Arc<Value>| {
-        let installed_canary =
-            label(object, CANARY_LABEL).is_some() && object["status"]["history"].is_array();
-        !installed_canary && reconciliation::of(&seen.objects, object) == Reconciliation::Running
-    };
-    let object = reconciliation::reconciled(&seen.objects).into_iter().rfind(busy)?;
-    let says = condition(&object, "Ready").map_or("no status yet", |ready| text(ready, "/message"));
-    Some(format!("{} ({says})", Key::of(&object)))
 }
 
 /// A health check that has failed would take its whole timeout again, unless everything else has recovered.

@@ -6,6 +6,7 @@ use upgauge_model::policy::FindingWaiver;
 use upgauge_model::scenario::configuration::{self, Configuration, Settings};
 use upgauge_report::format::{command, plain};
 use upgauge_upgrade::discovery::{self, Found};
+use upgauge_upgrade::is_url;
 use upgauge_upgrade::repository::{Repository, WORKTREE};
 
 use super::Arguments;
@@ -46,10 +47,6 @@ pub fn of(mut arguments: Arguments) -> Result<Vec<Case>, Failure> {
             Ok(Case { whole: fill(own.clone(), settings.clone())?, own, waivers: settings.waivers.clone() })
         })
         .collect()
-}
-
-pub fn is_url(chart: &str) -> bool {
-    chart.contains("://")
 }
 
 fn select<'a>(

@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use upgauge_kube::{address, duration};
-use upgauge_upgrade::Snapshot;
+use upgauge_upgrade::{Snapshot, is_url};
 
 use super::Arguments;
-use super::cases::is_url;
 
 impl Arguments {
     /// What follows `upgauge` to run the same upgrade from any folder, wherever the refs have moved to.
