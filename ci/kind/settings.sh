@@ -11,10 +11,12 @@ short_hash() { sha256sum | cut -c 1-12; }
 kubernetes=$(pin KUBERNETES)
 etcd=$(pin ETCD)
 coredns=1.8.4
+# For smoke-test and for use by hand. upgauge installs its own.
+kind=0.31.0
 
 host_packages=(docker.io iptables debootstrap)
 conda_packages=(
-  "kubernetes-"{client,node,server}"==$kubernetes" "kubernetes-kind==$(pin KIND)" "etcd==$etcd" "coredns==$coredns"
+  "kubernetes-"{client,node,server}"==$kubernetes" "kubernetes-kind==$kind" "etcd==$etcd" "coredns==$coredns"
 )
 node_packages=systemd,systemd-sysv,dbus,containerd,runc,containernetworking-plugins,catatonit,iptables,iproute2,conntrack,procps
 

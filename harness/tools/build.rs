@@ -8,7 +8,7 @@ use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
-    for module in ["helm-stand-in", "flux-tools"] {
+    for module in ["helm-stand-in", "flux-tools", "kind-tool"] {
         let from = Path::new("../../fixtures").join(module);
         let to = out.join(module);
         println!("cargo::rerun-if-changed={}", from.display());

@@ -12,6 +12,7 @@ use crate::{Program, fingerprint};
 
 pub static STAND_IN: Dir<'static> = include_dir!("$OUT_DIR/helm-stand-in");
 pub static FLUX_TOOLS: Dir<'static> = include_dir!("$OUT_DIR/flux-tools");
+pub static KIND_TOOL: Dir<'static> = include_dir!("$OUT_DIR/kind-tool");
 
 pub const STAND_IN_MODULE: &str = "upgauge.invalid/helm-stand-in";
 

@@ -3,7 +3,8 @@
 pub const KUBERNETES: &str = "1.34.3";
 pub const FLUX: &str = "2.8.8";
 pub const HELM: &str = "4.2.0";
-pub const KIND: &str = "0.31.0";
+/// `fixtures/kind-tool/go.mod` must agree.
+pub const KIND: &str = "0.33.0";
 
 /// The newest etcd on conda-forge.
 pub const ETCD: &str = "3.4.16";

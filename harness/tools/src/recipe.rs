@@ -14,6 +14,8 @@ pub enum Source {
     Conda,
     Image,
     Download,
+    /// The very release, built with Go.
+    GoRelease,
     GoTool,
     StandIn,
 }
@@ -26,7 +28,8 @@ impl Source {
             (Program::HelmController, HelmController::StandIn) => &[Self::StandIn],
             (Program::HelmController, _) => &[Self::Image, Self::StandIn],
             (Program::SourceController | Program::KustomizeController, _) => &[Self::Image, Self::GoTool],
-            (Program::Kind | Program::Helm, _) => &[Self::Conda, Self::Download],
+            (Program::Kind, _) => &[Self::Conda, Self::Download, Self::GoRelease],
+            (Program::Helm, _) => &[Self::Conda, Self::Download],
             _ => &[Self::Conda, Self::Image],
         }
     }
@@ -36,7 +39,7 @@ impl Source {
             Self::Conda => "conda-forge",
             Self::Image => "release image",
             Self::Download => "release download",
-            Self::GoTool => "built from source",
+            Self::GoRelease | Self::GoTool => "built from source",
             Self::StandIn => "stand-in",
         }
     }
@@ -149,6 +152,16 @@ impl Recipe {
             key: format!("{program}-{}-{}", pins::FLUX_TOOLS, go::content_key(&go::FLUX_TOOLS)),
             component: upstream(program, pins::FLUX_TOOLS, Source::GoTool),
             method: Method::Go { module: &go::FLUX_TOOLS, package: go::upstream_module(program) },
+        }
+    }
+
+    pub fn kind_from_source() -> Self {
+        let program = Program::Kind;
+        Self {
+            program,
+            key: format!("{program}-{}-{}", pins::KIND, go::content_key(&go::KIND_TOOL)),
+            component: upstream(program, pins::KIND, Source::GoRelease),
+            method: Method::Go { module: &go::KIND_TOOL, package: "sigs.k8s.io/kind".to_owned() },
         }
     }
 

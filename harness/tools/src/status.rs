@@ -73,7 +73,7 @@ impl Toolbox {
             Source::Conda => conda::client(&self.environment).is_some(),
             Source::Image => self.uses_registries() && cfg!(target_os = "linux"),
             Source::Download => self.uses_registries(),
-            Source::GoTool | Source::StandIn => self.environment.find("go").is_some(),
+            Source::GoRelease | Source::GoTool | Source::StandIn => self.environment.find("go").is_some(),
         }
     }
 
@@ -94,8 +94,8 @@ impl Toolbox {
             (Source::Image, false) => "run on Linux",
             (Source::Image, true) => "name a registry that has the image with --registry-mirror",
             (Source::Download, _) => "check that its release can be downloaded from here",
-            (Source::GoTool | Source::StandIn, false) => "install Go 1.26 or later",
-            (Source::GoTool | Source::StandIn, true) => {
+            (Source::GoRelease | Source::GoTool | Source::StandIn, false) => "install Go 1.26 or later",
+            (Source::GoRelease | Source::GoTool | Source::StandIn, true) => {
                 "check that Go is 1.26 or later and reaches its module proxy"
             }
         }
@@ -107,7 +107,7 @@ fn way(source: Source) -> &'static str {
         Source::Conda => "install it from conda-forge",
         Source::Image => "pull its release image",
         Source::Download => "download its release",
-        Source::GoTool => "build it with Go",
+        Source::GoRelease | Source::GoTool => "build it with Go",
         Source::StandIn => "build the stand-in with Go",
     }
 }

@@ -123,6 +123,7 @@ impl Toolbox {
             Source::Conda => Recipe::conda(program, version),
             Source::Image => Recipe::image(program, version, self.mirror.as_ref()),
             Source::Download => Recipe::download(program, version),
+            Source::GoRelease => Recipe::kind_from_source(),
             Source::GoTool => Recipe::go_tool(program),
             Source::StandIn => Recipe::stand_in(),
         }
