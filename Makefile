@@ -24,7 +24,7 @@ test-quick:
 	cargo nextest run --locked --profile quick $(ARGS)
 
 test-kind: build
-	ci/install-tools nextest
+	ci/install-tools test
 	OUT="$(OUT)" ci/test-kind
 
 conformance: build

@@ -50,18 +50,22 @@ impl Client {
     pub async fn from_kubeconfig(path: &Path, manager: &'static str) -> Result<Self, Error> {
         let file = Kubeconfig::read_from(path).map_err(|error| Error::Connect(error.to_string()))?;
         let config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await;
-        Self::new(config.map_err(|error| Error::Connect(error.to_string()))?, manager)
+        Self::new(config.map_err(|error| Error::Connect(error.to_string()))?, false, manager)
     }
 
     /// Connects through this context of this file, whichever is its current one.
     pub async fn from_context(path: &Path, context: &str) -> Result<Self, Error> {
         let file = Kubeconfig::read_from(path).map_err(|error| Error::Connect(error.to_string()))?;
         let options = KubeConfigOptions { context: Some(context.to_owned()), ..KubeConfigOptions::default() };
+        let named = file.contexts.iter().find(|it| it.name == context).and_then(|it| it.context.as_ref());
+        let cluster = file.clusters.iter().find(|it| named.is_some_and(|named| named.cluster == it.name));
+        let has_proxy =
+            cluster.and_then(|it| it.cluster.as_ref()?.proxy_url.as_ref()).is_some_and(|it| !it.is_empty());
         let config = kube::Config::from_custom_kubeconfig(file, &options).await;
         let mut config = config.map_err(|error| Error::Connect(error.to_string()))?;
         // A log that is followed may be silent for any time.
         config.read_timeout = None;
-        Self::new(config, "upgauge")
+        Self::new(config, has_proxy, "upgauge")
     }
 
     /// Connects as the pod that this process runs in. It never falls back on `~/.kube/config`.
@@ -70,15 +74,16 @@ impl Client {
             Some(path) => Self::from_kubeconfig(Path::new(&path), manager).await,
             None => Self::new(
                 kube::Config::incluster().map_err(|error| Error::Connect(error.to_string()))?,
+                false,
                 manager,
             ),
         }
     }
 
-    fn new(mut config: kube::Config, manager: &'static str) -> Result<Self, Error> {
+    fn new(mut config: kube::Config, has_proxy: bool, manager: &'static str) -> Result<Self, Error> {
         enable_tls();
-        // A proxy in the user's environment is not the way to a test cluster.
-        config.proxy_url = None;
+        // kube falls back on a proxy in the environment, which is not the way to a test cluster.
+        config.proxy_url = config.proxy_url.filter(|_| has_proxy);
         config.default_retry = false;
         let kube = kube::Client::try_from(config).map_err(|error| Error::Connect(error.to_string()))?;
         Ok(Self { kube, manager })
@@ -117,6 +122,22 @@ impl Client {
             .filter(|(_, can)| can.supports_operation(verbs::WATCH))
             .map(|(resource, can)| Resource::from_discovery(resource, can.scope == Scope::Namespaced))
             .collect())
+    }
+
+    /// The kinds that can be watched in one version of a group, as its own server says now.
+    pub async fn discover_in(&self, api_version: &str) -> Result<Vec<Resource>, Error> {
+        let list = self.kube.list_api_group_resources(api_version).await;
+        let list = list.map_err(|error| Error::new("list", format!("the kinds of {api_version}"), error))?;
+        let kinds = list
+            .resources
+            .into_iter()
+            .filter(|it| !it.name.contains('/') && it.verbs.iter().any(|verb| verb == verbs::WATCH));
+        Ok(Vec::from_iter(kinds.map(|it| Resource {
+            api_version: api_version.to_owned().into(),
+            kind: it.kind.into(),
+            plural: it.name.into(),
+            namespaced: it.namespaced,
+        })))
     }
 
     pub async fn get(

@@ -14,6 +14,7 @@ pub struct Resource {
     pub namespaced: bool,
 }
 
+pub static API_SERVICE: Resource = Resource::global("apiregistration.k8s.io/v1", "APIService", "apiservices");
 pub static CLAIM: Resource = Resource::namespaced("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
 pub static CONFIG_MAP: Resource = Resource::namespaced("v1", "ConfigMap", "configmaps");
 pub static CRD: Resource =
@@ -22,6 +23,11 @@ pub static EXTERNAL_ARTIFACT: Resource =
     Resource::namespaced("source.toolkit.fluxcd.io/v1", "ExternalArtifact", "externalartifacts");
 pub static HELM_RELEASE: Resource =
     Resource::namespaced("helm.toolkit.fluxcd.io/v2", "HelmRelease", "helmreleases");
+pub static MUTATING_WEBHOOKS: Resource = Resource::global(
+    "admissionregistration.k8s.io/v1",
+    "MutatingWebhookConfiguration",
+    "mutatingwebhookconfigurations",
+);
 pub static NAMESPACE: Resource = Resource::global("v1", "Namespace", "namespaces");
 pub static NODE: Resource = Resource::global("v1", "Node", "nodes");
 pub static POD: Resource = Resource::namespaced("v1", "Pod", "pods");
@@ -29,6 +35,11 @@ pub static SECRET: Resource = Resource::namespaced("v1", "Secret", "secrets");
 pub static SERVICE: Resource = Resource::namespaced("v1", "Service", "services");
 pub static SERVICE_ACCOUNT: Resource = Resource::namespaced("v1", "ServiceAccount", "serviceaccounts");
 pub static STORAGE_CLASS: Resource = Resource::global("storage.k8s.io/v1", "StorageClass", "storageclasses");
+pub static VALIDATING_WEBHOOKS: Resource = Resource::global(
+    "admissionregistration.k8s.io/v1",
+    "ValidatingWebhookConfiguration",
+    "validatingwebhookconfigurations",
+);
 pub static VOLUME: Resource = Resource::global("v1", "PersistentVolume", "persistentvolumes");
 
 impl Resource {

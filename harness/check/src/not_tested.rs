@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use upgauge_kube::crd::is_custom;
+use upgauge_kube::crd::{defines, is_custom};
 use upgauge_kube::flux::is_suspended;
 use upgauge_kube::object::{Key, group, items, text};
-use upgauge_kube::origin::{applied_by, is_hook};
+use upgauge_kube::origin::{applied_by, is_applied_by_any, is_hook};
+use upgauge_kube::scheduling::{PODS_LABEL, REAL};
 use upgauge_kube::workload::pod_template;
 use upgauge_model::check::CaseSpec;
 use upgauge_model::check::defaults::{FRESH_INSTALL, UPGRADE};
@@ -33,7 +34,14 @@ pub fn lines(history: &History, spec: &CaseSpec, assumptions: &[Assumption]) -> 
     let names = |test: &dyn Fn(&Timeline, &Value) -> bool| -> BTreeSet<String> {
         all.iter().filter(|(it, state)| test(it, state)).map(|(it, _)| it.key.name.clone()).collect()
     };
-    let is_users = |state: &Value| applied_by(state).is_some() || is_hook(state);
+    let ran = |job: &Value| {
+        let is_its = |pod: &Value| pod["metadata"]["ownerReferences"][0]["uid"] == job["metadata"]["uid"];
+        all.iter().any(|(_, pod)| pod["spec"]["nodeSelector"][PODS_LABEL] == REAL && is_its(pod))
+    };
+    let is_real = |state: &Value| {
+        !history.real.is_empty() && (is_applied_by_any(state, history.real) || is_hook(state) && ran(state))
+    };
+    let is_users = |state: &Value| (applied_by(state).is_some() || is_hook(state)) && !is_real(state);
 
     let workloads = all.iter().filter(|(_, state)| is_users(state));
     let new_images = workloads.flat_map(|(it, _)| {
@@ -45,7 +53,11 @@ pub fn lines(history: &History, spec: &CaseSpec, assumptions: &[Assumption]) -> 
         |hooks: bool| names(&|it, state| it.key.kind == "Job" && is_users(state) && is_hook(state) == hooks);
     let webhooks = names(&|it, state| it.key.kind.ends_with("WebhookConfiguration") && is_users(state));
     let custom = all.iter().filter(|(_, state)| is_custom(text(state, "/apiVersion")) && is_users(state));
-    let kinds: BTreeSet<String> = custom.map(|(it, _)| it.key.kind.clone()).collect();
+    let has_operator =
+        |key: &Key| all.iter().any(|(_, crd)| defines(crd, &key.group, &key.kind) && is_real(crd));
+    let mut kinds: BTreeSet<&Key> = custom.map(|(it, _)| &it.key).collect();
+    kinds.retain(|key| history.real.is_empty() || !has_operator(key));
+    let kinds: BTreeSet<String> = kinds.into_iter().map(|key| key.kind.clone()).collect();
     let stubs = all.iter().filter(|(_, state)| !is_users(state) && takes_anything(state));
     let stubs =
         stubs.map(|(_, crd)| text(crd, "/spec/names/kind").to_owned()).filter(|kind| kinds.contains(kind));

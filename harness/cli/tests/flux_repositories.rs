@@ -128,3 +128,17 @@ fn planning_keeps_its_files_private_and_leaves_none_when_it_is_interrupted() {
     assert_eq!((running.wait(), folders().count()), (Some(130), 0));
     workspace.run(&format!("{LINE} --dry-run --only a0")).exits(3).says("and 296 more is left out by --only");
 }
+
+#[test]
+fn flux_itself_is_changed_and_a_stored_version_that_it_drops_fails() {
+    let workspace = Workspace::with_repository("flux-drops-version");
+    let output = workspace.run("upgrade --repo repo --path cluster --from old --to new --changed --out out");
+    output.exits(1).says("status.storedVersions[0]").says("run `flux migrate` first");
+    let result = workspace.result("out/upgrade/default");
+    assert_eq!(result.workers["helm-controller"], 9);
+    assert!(
+        result.checks.iter().all(|it| it.verdict != upgauge_model::result::Verdict::Inconclusive),
+        "{:#?}",
+        result.checks
+    );
+}

@@ -5,11 +5,15 @@ mod support;
 use std::process::Command;
 
 use nix::sys::signal::Signal;
+use serde_json::json;
+use support::observer::{Cleaned, kept_kubeconfig, observer};
 use support::small::{CASE, small};
 use support::{Output, Workspace, until};
-use upgauge_model::check::Outcome;
+use upgauge_api::Client;
+use upgauge_api::resource::HELM_RELEASE;
+use upgauge_model::check::{HelmAction, Outcome};
 use upgauge_model::object::{label, text};
-use upgauge_model::recording::{Ending, Event, Source};
+use upgauge_model::recording::{Ending, Entry, Event, Source};
 use upgauge_model::result::Verdict;
 
 const ONE_CASE: &str = "run worker-hold --case sync-first --cluster kind --out out";
@@ -215,6 +219,39 @@ fn an_api_server_that_restarts_makes_the_case_inconclusive() {
         assert!(check.verdict == Verdict::Inconclusive && check.message.contains("gap"), "{check:#?}");
     }
     assert_gone(&workspace, &cluster);
+}
+
+#[test]
+#[ignore = "needs Docker; run make test-kind"]
+fn observe_records_an_upgrade_through_a_real_kubelet() {
+    let cleaned = Cleaned(Workspace::with_own_clusters());
+    let workspace = &cleaned.0;
+    let kept =
+        workspace.run("run climbing-revisions --case settles --cluster kind --keep --out kept").exits(0);
+    let (kubeconfig, runtime) = (kept_kubeconfig(&kept), tokio::runtime::Runtime::new().unwrap());
+    workspace.write("observer.json", runtime.block_on(observer(kubeconfig)).to_string());
+    let admin = runtime.block_on(Client::from_kubeconfig(kubeconfig, "test")).unwrap();
+
+    let running = workspace.start("observe --kubeconfig observer.json --context observer --record --out out");
+    running.until_it_says("recording:");
+    let release = runtime.block_on(admin.list(&HELM_RELEASE)).unwrap().remove(0);
+    runtime
+        .block_on(admin.merge(&HELM_RELEASE, &release, &json!({"spec": {"values": {"new": true}}})))
+        .unwrap();
+    until("the upgrade is recorded", || {
+        let ended =
+            |entry: &Entry| matches!(&entry.event, Event::Log(line) if line.message.contains("in-sync"));
+        workspace.recording("out/observe/default").entries.iter().any(ended).then_some(())
+    });
+    running.signal(Signal::SIGINT);
+    running.wait();
+    let holds = workspace.result("out/observe/default").holds;
+    assert!(
+        holds
+            .iter()
+            .any(|it| it.action == Some(HelmAction::Upgrade) && it.outcome == Some(Outcome::Succeeded)),
+        "{holds:#?}"
+    );
 }
 
 #[test]

@@ -40,3 +40,20 @@ fn a_node_is_added_when_a_pod_has_none() {
 fn with_a_fixed_number_of_nodes_a_rollout_stalls() {
     assert_names(&run("nodes", "fixed"), &["fixed at 3", "scheduler own", "StorageClass/own"]);
 }
+
+#[test]
+fn an_isolated_program_serves_an_aggregated_api_and_a_webhook() {
+    let (workspace, outside) = (Workspace::new(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let file = repository("harness/cli/tests/data/local-cluster/servers.yaml");
+    let set = format!(
+        "--set program={} --set outside={}",
+        workspace.path("server").display(),
+        outside.local_addr().unwrap()
+    );
+    let output = workspace.sample_server("server").run(&format!("run {} {set} --out out", file.display()));
+    output
+        .exits(3)
+        .says("(ask for what the webhook forbids)")
+        .says("\"server.upgauge.invalid\" denied the request");
+    assert!(workspace.result("out/servers/default").components.iter().any(|it| it.name == "cert-manager"));
+}

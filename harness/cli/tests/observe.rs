@@ -2,66 +2,20 @@
 
 mod support;
 
-use std::path::Path;
+use std::sync::atomic::Ordering;
 
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
-use support::{Workspace, check, repository, until};
-use upgauge_api::resource::{CONFIG_MAP, SECRET, SERVICE_ACCOUNT};
-use upgauge_api::{Client, Resource};
+use support::observer::{Cleaned, kept_kubeconfig, observer, proxy_to};
+use support::{Workspace, check, until};
+use upgauge_api::Client;
+use upgauge_api::resource::{CONFIG_MAP, SECRET};
 use upgauge_model::forecast::Forecast;
 use upgauge_model::recording::Ending;
 use upgauge_model::result::Verdict;
-use upgauge_model::yaml;
 
 const USER: &str = "system:serviceaccount:default:observer";
 const OBSERVE: &str = "observe --kubeconfig observer.json --context observer";
-const RBAC: &str = "rbac.authorization.k8s.io/v1";
-
-/// Removes the kept cluster however the test ends.
-struct Cleaned(Workspace);
-
-impl Drop for Cleaned {
-    fn drop(&mut self) {
-        let _ = self.0.command("clean").output();
-    }
-}
-
-fn first_document(text: &str) -> Value {
-    yaml::documents(text).unwrap().remove(0)
-}
-
-/// A kubeconfig for a new service account that has the role in the documentation.
-async fn observer(kubeconfig: &Path) -> Value {
-    let admin = Client::from_kubeconfig(kubeconfig, "test").await.unwrap();
-    let page = std::fs::read_to_string(repository("docs/observe.md")).unwrap();
-    let role = first_document(page.split_once("```yaml\n").unwrap().1.split_once("```").unwrap().0);
-    let metadata = json!({"namespace": "default", "name": "observer"});
-    let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata});
-    let binding = json!({
-        "apiVersion": RBAC,
-        "kind": "ClusterRoleBinding",
-        "metadata": {"name": "observer"},
-        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role["metadata"]["name"]},
-        "subjects": [{"kind": "ServiceAccount", "namespace": "default", "name": "observer"}],
-    });
-    admin.apply(&Resource::global(RBAC, "ClusterRole", "clusterroles"), &role).await.unwrap();
-    admin
-        .apply(&Resource::global(RBAC, "ClusterRoleBinding", "clusterrolebindings"), &binding)
-        .await
-        .unwrap();
-    admin.apply(&SERVICE_ACCOUNT, &account).await.unwrap();
-    let request = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {}});
-    let token = admin.post(&SERVICE_ACCOUNT, &account, "token", &request).await.unwrap();
-
-    // The current context stays the administrator's.
-    let mut config = first_document(&std::fs::read_to_string(kubeconfig).unwrap());
-    let context = json!({"cluster": config["clusters"][0]["name"], "user": "observer"});
-    let user = json!({"name": "observer", "user": {"token": token["status"]["token"]}});
-    config["contexts"].as_array_mut().unwrap().push(json!({"name": "observer", "context": context}));
-    config["users"].as_array_mut().unwrap().push(user);
-    config
-}
 
 #[test]
 fn the_cluster_must_be_named_in_full() {
@@ -79,10 +33,10 @@ fn it_finds_five_stuck_disks_and_writes_nothing() {
     let workspace = &cleaned.0;
     let kept =
         workspace.run("run shard-starvation --case five-stuck --keep --out kept").says("export KUBECONFIG=");
-    let kubeconfig = kept.stdout.lines().find_map(|line| line.trim().strip_prefix("export KUBECONFIG="));
-    let kubeconfig = Path::new(kubeconfig.unwrap());
+    let kubeconfig = kept_kubeconfig(&kept);
     let runtime = tokio::runtime::Runtime::new().unwrap();
-    workspace.write("observer.json", runtime.block_on(observer(kubeconfig)).to_string());
+    let mut config = runtime.block_on(observer(kubeconfig));
+    workspace.write("observer.json", config.to_string());
     let client =
         runtime.block_on(Client::from_context(&workspace.path("observer.json"), "observer")).unwrap();
     until("the role is in force", || runtime.block_on(client.list(&CONFIG_MAP)).ok());
@@ -105,6 +59,19 @@ fn it_finds_five_stuck_disks_and_writes_nothing() {
         [("flux-system/helm-controller", 4, 0, 3), ("flux-system/helm-controller-shard0", 5, 5, 0)]
     );
     println!("{}", workspace.run(OBSERVE).exits(1).says("5 of 5 workers spoken for; can take 0 more").stdout);
+
+    // As with a managed cluster behind a bastion: a plugin gives the token, and a proxy the way.
+    let status = config["users"][1]["user"].take();
+    let api_version = "client.authentication.k8s.io/v1";
+    let credential = json!({"apiVersion": api_version, "kind": "ExecCredential", "status": status});
+    workspace.script("plugin", &format!("echo '{credential}'"));
+    config["users"][1]["user"]["exec"] =
+        json!({"apiVersion": api_version, "command": workspace.path("plugin"), "interactiveMode": "Never"});
+    let (proxy, tunnels) = proxy_to(config["clusters"][0]["cluster"]["server"].as_str().unwrap());
+    config["clusters"][0]["cluster"]["proxy-url"] = proxy.into();
+    workspace.write("behind.json", config.to_string());
+    workspace.run("observe --kubeconfig behind.json --context observer").exits(1).says("5 of 5 workers");
+    assert!(tunnels.load(Ordering::Relaxed) > 0);
 
     println!("{}", workspace.run(&format!("{OBSERVE} --record --for 2s --out timed")).exits(3).stdout);
     let result = workspace.result("timed/observe/default");

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use futures::future::BoxFuture;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::header::{CONTENT_TYPE, HeaderValue};
@@ -26,12 +27,23 @@ use crate::error::Error;
 /// `mutate` gets an admission request and returns its object, of which the spec and annotations may differ.
 /// The result is the `clientConfig` of a webhook.
 pub async fn serve(mutate: impl Fn(&Value) -> Value + Send + Sync + 'static) -> std::io::Result<Value> {
+    Ok(listen(at_once(mutate)).await?.1)
+}
+
+pub(crate) type Mutate = Arc<dyn Fn(Value) -> BoxFuture<'static, Value> + Send + Sync>;
+
+pub(crate) fn at_once(mutate: impl Fn(&Value) -> Value + Send + Sync + 'static) -> Mutate {
+    Arc::new(move |request| Box::pin(std::future::ready(mutate(&request))))
+}
+
+/// As [`serve`], and gives the port too.
+pub(crate) async fn listen(mutate: Mutate) -> std::io::Result<(u16, Value)> {
     let identity =
         rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).map_err(std::io::Error::other)?;
     let webhook =
         Webhook::new(&identity.cert, &identity.signing_key, mutate).map_err(std::io::Error::other)?;
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-    let url = format!("https://{}/", listener.local_addr()?);
+    let address = listener.local_addr()?;
     tokio::spawn(async move {
         while let Ok((stream, _)) = listener.accept().await {
             let webhook = webhook.clone();
@@ -41,28 +53,25 @@ pub async fn serve(mutate: impl Fn(&Value) -> Value + Send + Sync + 'static) -> 
             });
         }
     });
-    Ok(json!({"url": url, "caBundle": BASE64_STANDARD.encode(identity.cert.pem())}))
+    let config = json!({"url": format!("https://{address}/"), "caBundle": BASE64_STANDARD.encode(identity.cert.pem())});
+    Ok((address.port(), config))
 }
 
 #[derive(Clone)]
 pub(crate) struct Webhook {
     tls: TlsAcceptor,
-    mutate: Arc<dyn Fn(&Value) -> Value + Send + Sync>,
+    mutate: Mutate,
 }
 
 impl Webhook {
-    pub fn new(
-        certificate: &Certificate,
-        key: &KeyPair,
-        mutate: impl Fn(&Value) -> Value + Send + Sync + 'static,
-    ) -> Result<Self, Error> {
+    pub fn new(certificate: &Certificate, key: &KeyPair, mutate: Mutate) -> Result<Self, Error> {
         upgauge_api::enable_tls();
         let provider = CryptoProvider::get_default().expect("TLS has just been enabled").clone();
         let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
         let config =
             rustls::ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
         let config = config.with_no_client_auth().with_single_cert(vec![certificate.der().clone()], key)?;
-        Ok(Self { tls: Arc::new(config).into(), mutate: Arc::new(mutate) })
+        Ok(Self { tls: Arc::new(config).into(), mutate })
     }
 
     /// Serves one connection.
@@ -80,7 +89,7 @@ impl Webhook {
     async fn admit(self, request: Request<Incoming>) -> hyper::Result<Response<String>> {
         let review: Value = serde_json::from_slice(&request.collect().await?.to_bytes()).unwrap_or_default();
         let request = &review["request"];
-        let (before, after) = (&request["object"], (self.mutate)(request));
+        let (before, after) = (&request["object"], (self.mutate)(request.clone()).await);
         let patch: Vec<Value> = ["/spec", "/metadata/annotations"]
             .into_iter()
             .filter(|path| before.pointer(path) != after.pointer(path))

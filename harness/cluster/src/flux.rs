@@ -150,6 +150,7 @@ fn overrides(program: Program, sealed: bool) -> Overrides {
     Overrides {
         flags: flags.into_iter().map(|(flag, value)| (flag.to_owned(), value.map(str::to_owned))).collect(),
         env: env.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
+        isolated: false,
     }
 }
 

@@ -5,12 +5,16 @@
 
 pub mod admission;
 mod assumptions;
+pub mod certificates;
 mod error;
 pub mod flux;
+pub mod helm_storage;
+pub mod isolation;
 pub mod kind;
 mod local;
 mod mutex;
 pub mod process;
+pub mod relay;
 mod setup;
 pub mod tail;
 mod volumes;
@@ -20,6 +24,7 @@ use std::path::{Path, PathBuf};
 use futures::stream::BoxStream;
 use serde_json::Value;
 use upgauge_api::Client;
+use upgauge_kube::object::Key;
 use upgauge_kube::selector::Selector;
 use upgauge_model::plan::PodBehaviour;
 
@@ -57,6 +62,36 @@ impl Cluster {
         }
     }
 
+    /// The user that [`Self::client`] is.
+    pub fn administrator(&self) -> &'static str {
+        match self {
+            Self::Local(_) => "upgauge",
+            Self::Kind(_) => "kubernetes-admin",
+        }
+    }
+
+    /// As [`admission::serve`], for this cluster's API server.
+    pub async fn admit_through(
+        &self,
+        mutate: impl Fn(&Value) -> Value + Send + Sync + 'static,
+    ) -> Result<Value, Error> {
+        let (port, config) =
+            admission::listen(admission::at_once(mutate)).await.map_err(error::io("serve a webhook"))?;
+        if let Self::Kind(kind) = self {
+            kind.loopback.share(port).await?;
+        }
+        Ok(config)
+    }
+
+    /// From now on, only the pods of these HelmReleases and Kustomizations are real, and no pod reaches beyond the
+    /// cluster. On `local`, none was real before either.
+    pub async fn simulate_all_but(&self, real: &[Key]) -> Result<(), Error> {
+        match self {
+            Self::Local(_) => Ok(()),
+            Self::Kind(kind) => kind.simulate_all_but(real).await,
+        }
+    }
+
     pub fn audit_log(&self) -> PathBuf {
         match self {
             Self::Local(local) => local.audit_log(),
@@ -67,7 +102,9 @@ impl Cluster {
     /// For pods that start from now on. Where two mappings fit, the earlier counts.
     pub async fn map_images(&self, images: &[Image]) -> Result<(), Error> {
         match self {
-            Self::Local(local) => images.iter().for_each(|image| local.kubelet.map_image(image.clone())),
+            Self::Local(local) => {
+                images.iter().for_each(|image| local.nodes.kubelet.map_image(image.clone()))
+            }
             Self::Kind(kind) => kind.map_images(images).await?,
         }
         Ok(())
@@ -97,7 +134,7 @@ impl Cluster {
         existing: bool,
     ) -> Result<(), Error> {
         match self {
-            Self::Local(local) => local.kubelet.simulate(pods, behaviour, existing),
+            Self::Local(local) => local.nodes.kubelet.simulate(pods, behaviour, existing),
             Self::Kind(kind) => kind.simulate_pods(pods, behaviour, existing)?,
         }
         Ok(())
@@ -105,7 +142,7 @@ impl Cluster {
 
     pub fn simulate_webhook(&self, namespace: &str, service: &str) -> Result<(), Error> {
         match self {
-            Self::Local(local) => local.network.simulate_webhook(namespace, service),
+            Self::Local(local) => local.nodes.network.simulate_webhook(namespace, service),
             Self::Kind(_) => Err(Kind::simulate_webhook()),
         }
     }
@@ -113,7 +150,7 @@ impl Cluster {
     /// Freezes or thaws the processes of a pod.
     pub async fn set_paused(&self, pod: &Value, paused: bool) -> Result<(), Error> {
         match self {
-            Self::Local(local) => local.kubelet.set_paused(pod, paused),
+            Self::Local(local) => local.nodes.kubelet.set_paused(pod, paused),
             Self::Kind(kind) => kind.set_paused(pod, paused).await,
         }
     }
@@ -129,7 +166,7 @@ impl Cluster {
     /// What the present run of a pod's first container logs, from its start until it ends.
     pub async fn logs(&self, pod: &Value) -> Result<BoxStream<'static, std::io::Result<String>>, Error> {
         match self {
-            Self::Local(local) => local.kubelet.logs(pod),
+            Self::Local(local) => local.nodes.kubelet.logs(pod),
             Self::Kind(kind) => kind.logs(pod).await,
         }
     }
@@ -137,7 +174,7 @@ impl Cluster {
     /// The page at `/metrics` on a pod's named port.
     pub async fn metrics(&self, pod: &Value, port: &str) -> Result<String, Error> {
         match self {
-            Self::Local(local) => local.kubelet.get(pod, port, "/metrics").await,
+            Self::Local(local) => local.nodes.kubelet.get(pod, "http", port, "/metrics").await,
             Self::Kind(kind) => kind.metrics(pod, port).await,
         }
     }

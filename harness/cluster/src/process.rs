@@ -116,7 +116,7 @@ pub fn last_lines(log: &Path, count: usize) -> String {
 /// The kernel sends the signal when the spawning thread ends, so spawn only from the runtime's own threads,
 /// never from its blocking pool.
 #[allow(unsafe_code)]
-fn die_with_parent(command: &mut Command) {
+pub(crate) fn die_with_parent(command: &mut Command) {
     #[cfg(target_os = "linux")]
     {
         let parent = nix::unistd::getpid();

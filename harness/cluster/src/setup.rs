@@ -22,6 +22,16 @@ pub const FIXTURE_SUBCOMMAND: &str = "__fixture";
 /// The API server's audit policy.
 pub const AUDIT_POLICY: &str = include_str!("audit-policy.yaml");
 
+/// Only a MutatingAdmissionPolicy can change a webhook's configuration. With WatchList, a watch that names no resource
+/// version asks etcd for a notice that 3.4.16 cannot give, and hangs.
+pub(crate) const FEATURE_GATES: [(&str, bool); 2] = [("MutatingAdmissionPolicy", true), ("WatchList", false)];
+pub(crate) const BETA_POLICIES: &str = "admissionregistration.k8s.io/v1beta1";
+
+/// Whether the API server of this release needs [`FEATURE_GATES`] and [`BETA_POLICIES`].
+pub(crate) fn needs_gates(kubernetes: &str) -> bool {
+    ["1.34.", "1.35."].iter().any(|series| kubernetes.trim_start_matches('v').starts_with(series))
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ClusterKind {
@@ -85,6 +95,7 @@ pub struct Image {
 /// Takes what the cluster has to add to the recording.
 pub type Sink = Arc<dyn Fn(Event) + Send + Sync>;
 
+#[derive(Clone)]
 pub struct Setup {
     pub kind: ClusterKind,
     /// An empty, private folder, which outlives the cluster.
@@ -105,6 +116,9 @@ pub struct KindOptions {
     pub(crate) digest: String,
     /// The version that the user asked for, with its `v`.
     pub(crate) kubernetes: Option<String>,
+    /// The version that the image has, if it says.
+    #[serde(default)]
+    pub(crate) node_version: String,
     /// `HOST[/PREFIX]`.
     pub(crate) mirror: Option<String>,
     /// Whether the node may pull images.

@@ -12,7 +12,8 @@ use upgauge_model::component::{Component, Fidelity};
 use upgauge_model::recording::Event;
 
 use crate::assumptions::Assumptions;
-use crate::setup::{ClusterKind, Setup};
+use crate::kind::docker;
+use crate::setup::Setup;
 
 const CLASS: &str = "simulated";
 pub const DEFAULT_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
@@ -24,16 +25,30 @@ const PROVISIONED_BY: &str = "pv.kubernetes.io/provisioned-by";
 /// The volumes of such a class are made by hand.
 const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
 
+/// What is behind a volume.
+pub enum Backing {
+    Nothing,
+    /// A folder in the node's container of this name.
+    Folder(String),
+}
+
 struct Provisioner {
     client: Client,
+    backing: Backing,
     assumptions: Assumptions,
     /// On kind, another provisioner may really run.
     serves_every_class: bool,
 }
 
 /// Adds the class `simulated`, as the default unless there is one, and returns the provisioner's loop.
-pub async fn start(client: &Client, setup: &Setup) -> Result<impl Future<Output = ()> + use<>, Error> {
-    let has_default = client.list(&STORAGE_CLASS).await?.iter().any(is_default);
+pub async fn start(
+    client: &Client,
+    setup: &Setup,
+    backing: Backing,
+    serves_every_class: bool,
+) -> Result<impl Future<Output = ()> + use<>, Error> {
+    let has_default =
+        client.list(&STORAGE_CLASS).await?.iter().any(|it| is_default(it) && it["metadata"]["name"] != CLASS);
     let class = json!({
         "apiVersion": STORAGE_CLASS.api_version,
         "kind": STORAGE_CLASS.kind,
@@ -46,7 +61,8 @@ pub async fn start(client: &Client, setup: &Setup) -> Result<impl Future<Output 
     let provisioner = Provisioner {
         client: client.clone(),
         assumptions: Assumptions::new(sink.clone()),
-        serves_every_class: setup.kind == ClusterKind::Local,
+        backing,
+        serves_every_class,
     };
     Ok(async move {
         let informer = Informer::start(&provisioner.client, &[&CLAIM, &STORAGE_CLASS, &VOLUME]).await;
@@ -85,7 +101,9 @@ impl Provisioner {
                     self.assumptions
                         .add(format!("the volumes of {key} are simulated, and not made by {provisioner}"));
                 }
-                self.client.apply(&VOLUME, &volume(&name, claim, class)).await?;
+                let volume = volume(&name, claim, class);
+                self.make_folder(text(&volume, "/spec/hostPath/path")).await;
+                self.client.apply(&VOLUME, &volume).await?;
             }
         }
         for volume in ours {
@@ -96,6 +114,15 @@ impl Provisioner {
             }
         }
         Ok(())
+    }
+
+    /// The kubelet would make one that only root can write to, and applies no `fsGroup` to a host path.
+    async fn make_folder(&self, path: &str) {
+        if let Backing::Folder(node) = &self.backing
+            && let Err(error) = docker::run(&["exec", node, "mkdir", "--parents", "--mode=0777", path]).await
+        {
+            tracing::warn!(%error, "a volume may be writable by root alone");
+        }
     }
 
     /// The API server has refused the larger request already, if the class does not allow it.

@@ -70,3 +70,13 @@ pub fn inventory_key(id: &str) -> Option<Key> {
     let (name, group) = rest.rsplit_once('_')?;
     Some(Key::new(group, kind, namespace, &name.replace("__", ":")))
 }
+
+/// The name of a HelmRelease's Helm release, before Flux shortens one that is too long.
+pub fn helm_release_name(release: &Value) -> String {
+    let (spec, name) = (&release["spec"], text(release, "/metadata/name"));
+    match (spec["releaseName"].as_str(), spec["targetNamespace"].as_str()) {
+        (Some(given), _) => given.to_owned(),
+        (None, Some(target)) => format!("{target}-{name}"),
+        (None, None) => name.to_owned(),
+    }
+}

@@ -18,6 +18,17 @@ pub fn applied_by(object: &Value) -> Option<Key> {
         .find_map(by)
 }
 
+/// Whether one of these applied it. Their groups may be left out.
+pub fn is_applied_by_any(object: &Value, appliers: &[Key]) -> bool {
+    applied_by(object).is_some_and(|applier| is_among(&applier, appliers))
+}
+
+pub fn is_among(applier: &Key, appliers: &[Key]) -> bool {
+    appliers
+        .iter()
+        .any(|it| (&it.kind, &it.namespace, &it.name) == (&applier.kind, &applier.namespace, &applier.name))
+}
+
 pub fn is_hook(object: &Value) -> bool {
     object["metadata"]["annotations"]["helm.sh/hook"].is_string()
 }

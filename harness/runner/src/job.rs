@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use upgauge_cluster::{ClusterKind, Image, Tools, kind};
+use upgauge_kube::object::Key;
 use upgauge_model::component::Fidelity;
-use upgauge_model::plan::CasePlan;
+use upgauge_model::plan::{Action, CasePlan};
 use upgauge_tools::Program;
 
 /// Everything that one case needs, with every program installed already.
@@ -43,12 +44,25 @@ impl Job {
         version.and_then(|version| self.flux_versions.get(version)).unwrap_or(&self.tools)
     }
 
+    /// What the first `disarm` step gives real pods, if it has the others simulated.
+    fn real(&self) -> Option<&[Key]> {
+        self.plan.steps.iter().find_map(|step| match &step.action {
+            Action::Guard(guard) => Some(guard.real.as_deref()),
+            _ => None,
+        })?
+    }
+
+    /// Whether any of the user's pods runs from its own image.
+    pub(crate) fn has_real_pods(&self) -> bool {
+        self.cluster == ClusterKind::Kind && self.real().is_none_or(|real| !real.is_empty())
+    }
+
     pub(crate) fn lacks(&self) -> Option<String> {
         let helm = self.flux_tools(self.plan.flux.version.as_ref()).0.get(&Program::HelmController);
         if self.plan.needs_upstream && helm.is_some_and(|tool| tool.component.fidelity == Fidelity::StandIn) {
             Some("it needs upstream helm-controller, and this run has the stand-in".to_owned())
         } else if self.cluster == ClusterKind::Local {
-            None
+            self.real()?.first().map(|key| format!("it needs kind, for the real pods of {key}"))
         } else if self.plan.needs_local {
             Some("it needs the local cluster".to_owned())
         } else {

@@ -19,6 +19,8 @@ pub struct Context {
     pub stubs: Stubs,
     pub migration: Migration,
     pub notes: Vec<Assumption>,
+    /// The fake CDI runs.
+    pub has_importer: bool,
 }
 
 impl Context {

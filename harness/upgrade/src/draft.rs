@@ -7,8 +7,16 @@ pub struct Draft {
     /// The old one, then the new one.
     pub refs: [Ref; 2],
     pub flux: FluxSetup,
+    /// Set if the new ref changes Flux itself.
+    pub new_flux: Option<NewFlux>,
     /// What is applied before the old ref.
     pub prerequisites: Vec<Value>,
+}
+
+pub struct NewFlux {
+    pub setup: FluxSetup,
+    /// They replace those of the Flux that runs.
+    pub crds: Vec<Value>,
 }
 
 #[derive(Default)]

@@ -64,6 +64,17 @@ pub fn plan(request: &Request) -> Result<Upgrade, Error> {
 pub fn plan_with(request: &Request, options: &Options) -> Result<Upgrade, Error> {
     let repository =
         if request.subject.is_published() { Repository::absent() } else { Repository::open(&request.repo)? };
+    if let Subject::Chart { namespace, .. } = &request.subject
+        && let Some(name) = options
+            .real
+            .iter()
+            .find(|it| it.strip_prefix(&format!("{namespace}/")).unwrap_or(it) != single::RELEASE)
+    {
+        return Err(Error::Input(format!(
+            "--real {name}: a chart's one release is named {}",
+            single::RELEASE
+        )));
+    }
     let mut stubs = Stubs::read(&request.stubs)?;
     stubs.objects.extend(request.faults.stuck_imports.iter().flat_map(|(crd, _)| crd.clone()));
     let remotes = Remotes::new(request, options)?;
@@ -74,6 +85,7 @@ pub fn plan_with(request: &Request, options: &Options) -> Result<Upgrade, Error>
         stubs,
         migration: Default::default(),
         notes: Vec::new(),
+        has_importer: request.faults.stuck_imports.is_some(),
     };
     let ([from, to], mut draft) = match &request.subject {
         Subject::Chart { dir, values, namespace } if request.subject.is_published() => {

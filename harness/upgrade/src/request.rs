@@ -75,5 +75,7 @@ pub struct Options {
     pub changed: bool,
     /// The Flux release that the user chose, which wins over the repository's own.
     pub flux: Option<String>,
+    /// On kind, the HelmReleases and Kustomizations that get their real images, by `NAME` or `NAMESPACE/NAME`.
+    pub real: Vec<String>,
     pub host: Host,
 }

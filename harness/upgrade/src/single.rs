@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use upgauge_kube::flux::REQUEUE_DEPENDENCY;
+use upgauge_kube::object::Key;
 use upgauge_model::missing::{Missing, What};
-use upgauge_model::plan::{Artifact, Files, FluxSetup, Serve};
+use upgauge_model::plan::{Artifact, Files, FluxSetup, Guard, Serve};
 
 use crate::chart;
 use crate::context::Context;
@@ -17,7 +18,7 @@ use crate::repository::{Snapshot, Tree};
 use crate::{objects, stubs, template};
 
 /// The release's name, which is the same whatever the chart is called on either side.
-const RELEASE: &str = "app";
+pub const RELEASE: &str = "app";
 
 pub fn draft(
     context: &mut Context,
@@ -64,14 +65,24 @@ pub fn release(
     context
         .assume(format!("the chart is installed as HelmRelease/{namespace}/{RELEASE}, with Flux's defaults"));
     prerequisites.extend(context.stubs.in_order());
+    let real = (!context.options.real.is_empty()).then(|| vec![Key::of(&release)]);
     let side = |snapshot: &Snapshot, files: Files, changed| {
         let (version, artifacts, objects) =
             (snapshot.name.clone(), vec![artifact(files)], vec![release.clone()]);
         let serve = Serve { version, changed, artifacts, keep_versions: true, objects, ..Serve::default() };
-        Ref { serve, rendered: vec![release.clone()], ..Ref::default() }
+        Ref {
+            serve,
+            rendered: vec![release.clone()],
+            disarm: Guard { real: real.clone(), ..Guard::default() },
+        }
     };
     let flux = FluxSetup { requeue_dependency: REQUEUE_DEPENDENCY, ..FluxSetup::default() };
-    Draft { refs: [side(snapshots[0], old, true), side(snapshots[1], new, changed)], flux, prerequisites }
+    Draft {
+        refs: [side(snapshots[0], old, true), side(snapshots[1], new, changed)],
+        flux,
+        new_flux: None,
+        prerequisites,
+    }
 }
 
 fn load(

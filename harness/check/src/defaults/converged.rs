@@ -41,18 +41,18 @@ fn judge(upgrade: &Upgrade) -> Findings {
     // That a release has read its values, and what came of them, shows only in its controller's holds.
     let unseen = upgrade.evidence.history.gap([Need::Controllers], upgrade.window);
     let hidden = |timeline: &Timeline| {
-    let release = Some(timeline).filter(|it| release::is_release(&it.key))?;
-    stale_values(upgrade, release).or_else(|| given_up(upgrade, release))
-};
-let finding = |timeline: &&Timeline| {
-    if let Some(found) = looping(upgrade, timeline) {
-        return Some(found);
-    }
-    let what = lacks(upgrade, timeline, end).or_else(|| hidden(timeline).filter(|_| unseen.is_none()))?;
-    let what = match upgrade.foregone(&timeline.key, Fate::Timeout, upgrade.window) {
-        Some((_, why)) => format!("would wait until its timeout, since {why}"),
-        None => what,
+        let release = Some(timeline).filter(|it| release::is_release(&it.key))?;
+        stale_values(upgrade, release).or_else(|| given_up(upgrade, release))
     };
+    let finding = |timeline: &&Timeline| {
+        if let Some(found) = looping(upgrade, timeline) {
+            return Some(found);
+        }
+        let what = lacks(upgrade, timeline, end).or_else(|| hidden(timeline).filter(|_| unseen.is_none()))?;
+        let what = match upgrade.foregone(&timeline.key, Fate::Timeout, upgrade.window) {
+            Some((_, why)) => format!("would wait until its timeout, since {why}"),
+            None => what,
+        };
         Some(
             Finding::new(Severity::InferredFailure, &timeline.key, end, what)
                 .unless_old(is_old_trouble(upgrade, timeline, end)),

@@ -136,8 +136,13 @@ impl<'a> Upgrade<'a> {
             self.window.contains(write.at) && write.user.contains("kustomize-controller") && is_content(write)
         });
         let acted = self.releases.iter().any(|it| !self.attempts(it).is_empty() && self.has_new_inputs(it));
+        let mut controllers = self.objects.select(&Selector::all("apps", "Deployment"), self.window);
+        controllers.retain(|it| it.key.namespace == "flux-system" && !self.is_users(it));
         acted
             || applied
+            || controllers
+                .iter()
+                .any(|it| self.before(it).map(|it| &it["spec"]) != self.after(it).map(|it| &it["spec"]))
             || self.objects.all().filter(by_flux).any(|timeline| self.difference(timeline).is_some())
     }
 

@@ -5,6 +5,7 @@ pub mod release;
 
 use std::collections::BTreeMap;
 
+use upgauge_kube::object::Key;
 use upgauge_kube::selector::Selector;
 use upgauge_model::Seconds;
 use upgauge_model::component::Component;
@@ -28,6 +29,8 @@ pub struct History<'a> {
     pub audit: Vec<&'a AuditWrite>,
     pub fresh_installs: Vec<(Seconds, &'a FreshInstall)>,
     pub foregone: Vec<(Seconds, &'a Foregone)>,
+    /// The releases and Kustomizations whose pods are real, among simulated ones.
+    pub real: &'a [Key],
     pub charts: Vec<Chart<'a>>,
     pub values: Vec<(Seconds, &'a [ReleaseValues])>,
     /// A step made simulated pods take their time.
@@ -128,6 +131,7 @@ impl<'a> History<'a> {
                 }
                 Event::FreshInstall(install) => history.fresh_installs.push((t, install)),
                 Event::Foregone(foregone) => history.foregone.push((t, foregone)),
+                Event::RealPods(real) => history.real = real,
                 Event::Values(releases) => history.values.push((t, releases)),
                 Event::Audit(write) => history.audit.push(write),
                 Event::Gap { source, from, reason } => {

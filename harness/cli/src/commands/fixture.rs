@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::Subcommand;
 use upgauge_api::Client;
-use upgauge_cluster::kind;
+use upgauge_cluster::{isolation, kind, relay};
 use upgauge_model::result::Exit;
 use upgauge_reference_platform::Settings;
 use upgauge_server::Server;
@@ -25,6 +25,15 @@ pub enum Fixture {
     },
     /// The file server of a kind cluster
     Serve { root: PathBuf, port: u16 },
+    /// Leads a port of a kind node's loopback to the socket of that name in this folder
+    Relay { sockets: PathBuf, port: u16 },
+    /// Runs a mapped program, in the network of its own that this process was given
+    Isolated {
+        api_server: u16,
+        ports: Vec<u16>,
+        #[arg(last = true)]
+        words: Vec<String>,
+    },
     /// A pod that takes its orders from the file server at this URL
     Workload { server: String },
     ReferencePlatform {
@@ -42,9 +51,11 @@ pub enum Fixture {
 /// In a container this is process 1, which a signal ends only if it listens for it.
 pub async fn run(fixture: Fixture) -> Result<Exit, Failure> {
     let mut signals = Signals::listen()?;
+    // A program that this one runs gets the same signals, and may take its time.
+    let is_alone = !matches!(fixture, Fixture::Isolated { .. });
     tokio::select! {
         outcome = serve(fixture) => outcome.map(|()| Exit::AsExpected),
-        () = signals.next() => Ok(Exit::AsExpected),
+        () = signals.next(), if is_alone => Ok(Exit::AsExpected),
     }
 }
 
@@ -61,6 +72,16 @@ async fn serve(fixture: Fixture) -> Result<(), Failure> {
             console::print(kind::LISTENING);
             std::future::pending().await
         }
+        Fixture::Relay { sockets, port } => {
+            let relay =
+                relay::take(&sockets, &port.to_string(), port).await.map_err(Failure::io("listen"))?;
+            console::print(kind::LISTENING);
+            relay.await;
+            Ok(())
+        }
+        Fixture::Isolated { api_server, ports, words } => std::process::exit(
+            isolation::run(api_server, &ports, &words).await.map_err(Failure::io("run the program"))?,
+        ),
         Fixture::Workload { server } => kind::workload::run(&server).await.map_err(Failure::broke),
         Fixture::ReferencePlatform {
             platform_version,

@@ -5,6 +5,7 @@
 #![allow(dead_code, unused_imports, reason = "each test binary uses a part of this")]
 
 pub mod load;
+pub mod observer;
 mod repositories;
 mod running;
 pub mod small;
@@ -106,6 +107,15 @@ impl Workspace {
             git(tree, line);
         }
         git(&self.path(relative), "reset --hard");
+    }
+
+    /// Builds `fixtures/sample-server` as a static program.
+    pub fn sample_server(&self, relative: &str) -> &Self {
+        let mut go = Command::new("go");
+        go.args(["build", "-trimpath", "-gcflags=all=-dwarf=false", "-buildvcs=false", "-o"])
+            .arg(self.path(relative));
+        Output::of(go.env("CGO_ENABLED", "0").current_dir(repository("fixtures/sample-server"))).exits(0);
+        self
     }
 
     /// Where an installed program is.

@@ -20,6 +20,11 @@ fn files(name: &str, commit: &str) -> Map<String, Value> {
 impl Workspace {
     /// Its folder `repo` has the tags `old` and `new`.
     pub fn with_repository(name: &str) -> Self {
+        Self::with_filled_repository(name, &[])
+    }
+
+    /// Likewise, with each of these words replaced in its files.
+    pub fn with_filled_repository(name: &str, words: &[(&str, &str)]) -> Self {
         let workspace = Self::new();
         let git = |line: &str| {
             let mut git = Command::new("git");
@@ -29,7 +34,11 @@ impl Workspace {
         };
         for commit in ["old", "new"] {
             for (path, content) in files(name, commit) {
-                workspace.write(&format!("repo/{path}"), content.as_str().unwrap());
+                let content = content.as_str().unwrap().to_owned();
+                workspace.write(
+                    &format!("repo/{path}"),
+                    words.iter().fold(content, |text, (word, with)| text.replace(word, with)),
+                );
             }
             ["init", "add .", &format!("commit -m {commit}"), &format!("tag {commit}")]
                 .into_iter()

@@ -1,16 +1,21 @@
-//! The `kind` cluster: one node in Docker, on which every pod is real.
+//! The `kind` cluster: one node in Docker, on which every pod is real unless a `disarm` step has some simulated.
 
 mod archive;
 mod containers;
 mod controllers;
-mod docker;
+pub(crate) mod docker;
+mod helper;
 pub mod limits;
 mod linkage;
+mod loopback;
 mod node;
 mod options;
 mod owned;
 mod pods;
+mod real_pod;
+mod seal;
 mod server;
+mod steering;
 pub mod workload;
 
 use std::path::{Path, PathBuf};
@@ -22,7 +27,8 @@ use tokio::process::Command;
 use tokio::task::JoinSet;
 use upgauge_api::resource::{NODE, POD, STORAGE_CLASS};
 use upgauge_api::{Client, Informer, Objects};
-use upgauge_kube::object::{is_true, items, label, text};
+use upgauge_kube::object::{Key, is_true, items, label, text};
+use upgauge_kube::scheduling::{PODS_LABEL, REAL};
 use upgauge_kube::selector::Selector;
 use upgauge_model::component::{Component, Fidelity};
 use upgauge_model::plan::{Executable, ImageMapping, Overrides, PodBehaviour};
@@ -30,17 +36,22 @@ use upgauge_model::recording::Event;
 use upgauge_tools::Program;
 
 pub use self::docker::engine;
+pub use self::helper::LISTENING;
+use self::loopback::Loopback;
 pub use self::options::{Options, node_reaches};
 pub use self::owned::{collect_logs, remove};
 use self::pods::Known;
-pub use self::server::LISTENING;
 use self::server::Server;
+use self::steering::Steering;
+use crate::assumptions::Assumptions;
 use crate::error::{Error, io};
 use crate::flux::Install;
+use crate::local::pki::Authority;
+use crate::local::simulated_nodes::SimulatedNodes;
 use crate::mutex::lock;
 use crate::process::Process;
 use crate::setup::{FIXTURE_SUBCOMMAND, Image, KUBECONFIG, LOGS, Setup};
-use crate::volumes;
+use crate::volumes::{self, Backing};
 
 const READY_DEADLINE: Duration = Duration::from_secs(120);
 const LOAD_DEADLINE: Duration = Duration::from_secs(120);
@@ -50,16 +61,15 @@ pub struct Kind {
     name: String,
     /// The name of the node's container.
     node: String,
-    dir: PathBuf,
-    /// The `kind` program.
-    program: PathBuf,
-    options: Options,
+    setup: Setup,
+    pub(crate) loopback: Arc<Loopback>,
     informer: Arc<Informer>,
     known: Arc<Mutex<Known>>,
     server: Mutex<Option<Server>>,
     /// Each ends only with a reason why the case cannot go on.
     guards: tokio::sync::Mutex<JoinSet<Error>>,
-    _provisioner: JoinSet<()>,
+    provisioner: Mutex<JoinSet<()>>,
+    simulated: Mutex<Option<SimulatedNodes>>,
 }
 
 impl Kind {
@@ -76,7 +86,8 @@ impl Kind {
             client.merge(&STORAGE_CLASS, &class, &demoted).await?;
         }
         let mut provisioner: JoinSet<()> = JoinSet::new();
-        provisioner.spawn(volumes::start(&client, &setup).await?);
+        provisioner
+            .spawn(volumes::start(&client, &setup, Backing::Folder(owned::node_of(&name)), false).await?);
 
         let informer = tokio::time::timeout(READY_DEADLINE, Informer::start(&client, &[&NODE, &POD])).await;
         let informer = Arc::new(informer.map_err(|_| node::never_ready("its pods cannot be listed"))?);
@@ -86,27 +97,53 @@ impl Kind {
         guards.spawn(stopped(&node, &setup.dir)?);
         Ok(Self {
             client,
+            loopback: Arc::new(Loopback::new(&setup, &name)),
             name,
             node,
-            program: setup.tools.path(Program::Kind)?.to_owned(),
-            dir: setup.dir,
-            options: setup.kind_options,
+            setup,
             informer,
             known,
             server: Mutex::default(),
             guards: guards.into(),
-            _provisioner: provisioner,
+            provisioner: provisioner.into(),
+            simulated: Mutex::default(),
         })
     }
 
+    pub(crate) async fn simulate_all_but(&self, real: &[Key]) -> Result<(), Error> {
+        let Self { client, setup, .. } = self;
+        let server = lock(&self.server).as_ref().map(|it| it.address.clone()).unwrap_or_default();
+        seal::seal(&self.node, &server).await?;
+        let own = json!({"metadata": {"name": self.node, "labels": {PODS_LABEL: REAL}}});
+        client.merge(&NODE, &own, &own).await?;
+
+        // No provisioner can make a volume on a simulated node, so upgauge's serves every class, as on `local`.
+        client.delete(&STORAGE_CLASS, &json!({"metadata": {"name": "standard"}}), None).await?;
+        let mut provisioner: JoinSet<()> = JoinSet::new();
+        provisioner.spawn(volumes::start(client, setup, Backing::Folder(self.node.clone()), true).await?);
+        *lock(&self.provisioner) = provisioner;
+
+        let assumptions = Assumptions::new(setup.sink.clone());
+        if !real.is_empty() {
+            assumptions.add(real_pod::CHANGES.to_owned());
+        }
+        let (options, loopback) = (setup.kind_options.clone(), self.loopback.clone());
+        Steering { client: client.clone(), real: real.to_vec(), options, loopback, assumptions }
+            .start()
+            .await?;
+        let nodes = SimulatedNodes::start(setup, client, Arc::new(Authority::new()?), "", None).await?;
+        *lock(&self.simulated) = Some(nodes);
+        Ok(())
+    }
+
     pub(crate) fn audit_log(&self) -> PathBuf {
-        node::audit_log(&self.dir)
+        node::audit_log(&self.setup.dir)
     }
 
     pub(crate) async fn serve(&self, root: &Path) -> Result<String, Error> {
-        let server = server::start(&self.options, &self.name, &self.dir, root).await?;
+        let server = Server::start(&self.setup, &self.name, root).await?;
         lock(&self.known).orders = root.join(workload::ORDERS);
-        Ok(lock(&self.server).insert(server).url.clone())
+        Ok(lock(&self.server).insert(server).url())
     }
 
     /// The built-in workload comes with the first of them, since it shares the fixtures' layer.
@@ -124,11 +161,11 @@ impl Kind {
         if new.is_empty() {
             return Ok(());
         }
-        let path = self.dir.join("images.tar");
+        let path = self.setup.dir.join("images.tar");
         archive::pack(&new, &path).await?;
-        let mut command = node::kind(&self.program, &self.dir);
+        let mut command = node::kind(self.setup.tools.path(Program::Kind)?, &self.setup.dir);
         command.args(["load", "image-archive", "--name", &self.name]).arg(&path);
-        let load = Process::start(command, &self.dir.join(LOGS).join("kind-load.log"))?;
+        let load = Process::start(command, &self.setup.dir.join(LOGS).join("kind-load.log"))?;
         tokio::time::timeout(LOAD_DEADLINE, load.succeed())
             .await
             .unwrap_or_else(|_| Err(load.failure(&format!("did not end within {LOAD_DEADLINE:?}"))))?;
@@ -137,7 +174,7 @@ impl Kind {
     }
 
     fn workload(&self) -> Option<Image> {
-        let url = lock(&self.server).as_ref()?.url.clone();
+        let url = lock(&self.server).as_ref()?.url();
         let executable = Executable::Fixture("workload".to_owned());
         Some(Image {
             mapping: ImageMapping {
@@ -145,7 +182,7 @@ impl Kind {
                 executable,
                 overrides: Overrides::default(),
             },
-            program: self.options.upgauge.clone(),
+            program: self.setup.kind_options.upgauge.clone(),
             leading_args: vec![FIXTURE_SUBCOMMAND.to_owned(), "workload".to_owned(), url],
             component: Component::built_in("workload", Fidelity::Fake),
         })
@@ -154,7 +191,7 @@ impl Kind {
     /// The node gets ready while the images are loaded, so it is waited for only here, before its first pod.
     pub(crate) async fn prepare_flux(&self, install: &mut Install) -> Result<(), Error> {
         self.map_images(&install.images).await?;
-        controllers::fit(&mut install.objects, &lock(&self.known).images, &self.options);
+        controllers::fit(&mut install.objects, &lock(&self.known).images, &self.setup.kind_options);
         let ready = self.informer.until(|seen| unready(seen).is_none().then_some(()));
         tokio::time::timeout(READY_DEADLINE, ready).await.map_err(|_| {
             node::never_ready(&format!(
@@ -190,12 +227,16 @@ impl Kind {
 
     pub(crate) async fn stop(&self) -> Result<(), Error> {
         self.guards.lock().await.shutdown().await;
-        let server = lock(&self.server).take();
-        if let Some(server) = server {
-            // If this fails, the removal by label says why.
-            let _ = tokio::time::timeout(LOAD_DEADLINE, server.container.rm()).await;
+        let simulated = lock(&self.simulated).take();
+        if let Some(nodes) = simulated {
+            nodes.stop().await;
         }
-        remove(&self.dir).await
+        let server = lock(&self.server).take().map(|it| it.container);
+        for container in self.loopback.take_containers().await.into_iter().chain(server) {
+            // If this fails, the removal by label says why.
+            let _ = tokio::time::timeout(LOAD_DEADLINE, container.rm()).await;
+        }
+        remove(&self.setup.dir).await
     }
 }
 

@@ -11,11 +11,13 @@ use super::options::{is_loopback, without_scheme};
 use super::{docker, owned};
 use crate::error::{Error, write};
 use crate::process::Process;
-use crate::setup::{AUDIT_POLICY, KUBECONFIG, LOGS, Setup};
+use crate::setup::{AUDIT_POLICY, BETA_POLICIES, FEATURE_GATES, KUBECONFIG, LOGS, Setup, needs_gates};
 
 /// The Docker network that kind puts its nodes on.
 pub const NETWORK: &str = "kind";
 
+pub const PODS: &str = "10.244.0.0/16";
+pub const SERVICES: &str = "10.96.0.0/16";
 const CREATE_DEADLINE: Duration = Duration::from_secs(240);
 const APPEAR_DEADLINE: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(250);
@@ -43,7 +45,7 @@ pub async fn create(setup: &Setup, name: &str) -> Result<(), Error> {
     write(&audit_log(dir), "")?;
     write(&dir.join(AUDIT.0).join("policy.yaml"), AUDIT_POLICY)?;
     let config = dir.join("kind.json");
-    write(&config, configuration(dir).to_string())?;
+    write(&config, configuration(dir, &options.node_version).to_string())?;
 
     let mut command = kind(setup.tools.path(Program::Kind)?, dir);
     // A node that fails is retained for its logs.
@@ -88,7 +90,7 @@ async fn start(command: Command, log: PathBuf, name: String) -> Result<Process, 
     Ok(process)
 }
 
-fn configuration(dir: &Path) -> Value {
+fn configuration(dir: &Path, kubernetes: &str) -> Value {
     let (folder, mounted) = AUDIT;
     let kubeadm = json!({
         "kind": "ClusterConfiguration",
@@ -101,16 +103,27 @@ fn configuration(dir: &Path) -> Value {
             "extraVolumes": [{"name": "audit", "hostPath": mounted, "mountPath": mounted}],
         },
         // There is one of each, and on a busy machine a lost lease would only end it.
-        "controllerManager": {"extraArgs": {"leader-elect": "false", "kube-api-qps": "500", "kube-api-burst": "1000"}},
+        "controllerManager": {"extraArgs": {
+            "leader-elect": "false",
+            "kube-api-qps": "500",
+            "kube-api-burst": "1000",
+            // A simulated node sends no heartbeats.
+            "node-monitor-grace-period": "720h",
+        }},
         "scheduler": {"extraArgs": {"leader-elect": "false"}},
     });
     // Lines can be lost when a log that is being followed is rotated.
     let kubelet = json!({"kind": "KubeletConfiguration", "containerLogMaxSize": "10Gi"});
-    json!({
+    let mut cluster = json!({
         "apiVersion": "kind.x-k8s.io/v1alpha4",
         "kind": "Cluster",
-        "networking": {"apiServerAddress": "127.0.0.1"},
+        "networking": {"apiServerAddress": "127.0.0.1", "podSubnet": PODS, "serviceSubnet": SERVICES},
         "kubeadmConfigPatches": [kubeadm.to_string(), kubelet.to_string()],
         "nodes": [{"role": "control-plane", "extraMounts": [{"hostPath": dir.join(folder), "containerPath": mounted}]}],
-    })
+    });
+    if needs_gates(kubernetes) {
+        cluster["featureGates"] = Value::from_iter(FEATURE_GATES);
+        cluster["runtimeConfig"][BETA_POLICIES] = "true".into();
+    }
+    cluster
 }

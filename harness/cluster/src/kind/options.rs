@@ -44,6 +44,10 @@ impl Options {
                 options.node_image
             ))
         })?;
+        // An image that is no node's is told apart when it does not boot.
+        let ask =
+            ["run", "--rm", "--network=none", "--entrypoint=cat", "--", &options.node_image, "/kind/version"];
+        options.node_version = docker::run(&ask).await.unwrap_or_default();
         Ok(options)
     }
 

@@ -10,6 +10,7 @@ use serde_json::Value;
 use upgauge_api::Informer;
 use upgauge_api::resource::POD;
 use upgauge_kube::object::{items, text};
+use upgauge_kube::scheduling::{PODS_LABEL, SIMULATED};
 use upgauge_model::plan::PodBehaviour;
 use upgauge_model::recording::Event;
 
@@ -37,7 +38,10 @@ pub async fn watch(informer: Arc<Informer>, known: Arc<Mutex<Known>>, sink: Sink
     informer
         .until(|seen| {
             let mut known = lock(&known);
-            let mut pods = seen.all(&POD).filter(|pod| pod["spec"]["schedulerName"] == "default-scheduler");
+            let mut pods = seen.all(&POD).filter(|pod| {
+                pod["spec"]["schedulerName"] == "default-scheduler"
+                    && pod["spec"]["nodeSelector"][PODS_LABEL] != SIMULATED
+            });
             pods.try_for_each(|pod| known.admit(pod).and_then(|()| known.record(pod, &sink))).err()
         })
         .await

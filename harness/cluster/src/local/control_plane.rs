@@ -15,7 +15,7 @@ use super::pki::Authority;
 use super::ports::Port;
 use crate::error::{Error, write};
 use crate::process::Process;
-use crate::setup::{AUDIT_POLICY, KUBECONFIG, LOGS, Setup};
+use crate::setup::{AUDIT_POLICY, BETA_POLICIES, FEATURE_GATES, KUBECONFIG, LOGS, Setup, needs_gates};
 
 pub const AUDIT_LOG: &str = "audit.log";
 
@@ -60,7 +60,7 @@ impl ControlPlane {
         plane.spawn(setup, Program::Etcd, &etcd_flags())?;
         // An API server that finds no etcd waits a whole second before it looks again.
         plane.wait_until(async || setup.dir.join(ETCD_SOCKET).exists()).await?;
-        plane.spawn(setup, Program::KubeApiserver, &(api_server_flags(api) + mutating_policies(setup)))?;
+        plane.spawn(setup, Program::KubeApiserver, &(api_server_flags(api) + &gates(setup)))?;
         let client = Client::from_kubeconfig(&setup.dir.join(KUBECONFIG), "upgauge").await?;
         plane.wait_until(async || client.text("/readyz").await.is_ok()).await?;
         plane.spawn(setup, Program::KubeControllerManager, &controller_manager_flags())?;
@@ -115,6 +115,9 @@ impl ControlPlane {
 fn write_files(dir: &Path, authority: &Authority, url: &str) -> Result<(), Error> {
     let server = authority.issue("control-plane", "upgauge", &["127.0.0.1", "localhost"])?;
     let tokens = rcgen::KeyPair::generate()?;
+    // Whoever has a certificate of this authority may speak for any user, so it signs only one.
+    let front = Authority::new()?;
+    let proxy = front.issue("front-proxy", "upgauge", &[])?;
     let egress = json!({
         "apiVersion": "apiserver.k8s.io/v1beta1",
         "kind": "EgressSelectorConfiguration",
@@ -127,6 +130,9 @@ fn write_files(dir: &Path, authority: &Authority, url: &str) -> Result<(), Error
         ("pki/ca.crt", authority.pem()),
         ("pki/server.crt", server.certificate.pem()),
         ("pki/server.key", server.key.serialize_pem()),
+        ("pki/front-ca.crt", front.pem()),
+        ("pki/front.crt", proxy.certificate.pem()),
+        ("pki/front.key", proxy.key.serialize_pem()),
         ("pki/tokens.key", tokens.serialize_pem()),
         ("pki/tokens.pub", tokens.public_key_pem()),
         ("pki/manager.kubeconfig", authority.kubeconfig(url, "system:kube-controller-manager", "upgauge")?),
@@ -153,6 +159,10 @@ fn api_server_flags(port: u16) -> String {
         "--bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={port} --endpoint-reconciler-type=none
          --tls-cert-file=pki/server.crt --tls-private-key-file=pki/server.key --client-ca-file=pki/ca.crt
          --etcd-servers=unix://{ETCD_SOCKET}
+         --proxy-client-cert-file=pki/front.crt --proxy-client-key-file=pki/front.key
+         --requestheader-client-ca-file=pki/front-ca.crt --requestheader-allowed-names=front-proxy
+         --requestheader-username-headers=X-Remote-User --requestheader-group-headers=X-Remote-Group
+         --requestheader-extra-headers-prefix=X-Remote-Extra-
          --authorization-mode=RBAC --anonymous-auth=false --allow-privileged --profiling=false
          --service-account-issuer=https://kubernetes.default.svc
          --service-account-key-file=pki/tokens.pub --service-account-signing-key-file=pki/tokens.key
@@ -161,13 +171,13 @@ fn api_server_flags(port: u16) -> String {
     )
 }
 
-/// Only a MutatingAdmissionPolicy can change a webhook's configuration. In these two releases it is a beta.
-fn mutating_policies(setup: &Setup) -> &'static str {
+fn gates(setup: &Setup) -> String {
     let version = setup.tools.0.get(&Program::KubeApiserver).map_or("", |tool| &tool.component.version);
-    if ["1.34.", "1.35."].iter().any(|series| version.trim_start_matches('v').starts_with(series)) {
-        " --feature-gates=MutatingAdmissionPolicy=true --runtime-config=admissionregistration.k8s.io/v1beta1=true"
+    let gates = FEATURE_GATES.map(|(gate, on)| format!("{gate}={on}")).join(",");
+    if needs_gates(version) {
+        format!(" --feature-gates={gates} --runtime-config={BETA_POLICIES}=true")
     } else {
-        ""
+        String::new()
     }
 }
 

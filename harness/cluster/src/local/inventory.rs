@@ -4,8 +4,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use futures::StreamExt;
 use serde_json::Value;
 use tokio::sync::watch;
@@ -16,6 +14,7 @@ use upgauge_kube::object::{Key, items, label, text};
 use upgauge_kube::references::{SECRET_ORDERS, ordered_secrets};
 
 use crate::assumptions::Assumptions;
+use crate::helm_storage::decode;
 
 /// How long an object that was never seen may take to follow the pod that needs it.
 const GRACE: Duration = Duration::from_millis(500);
@@ -162,12 +161,6 @@ impl State {
         }
         self.objects.entry(key.clone()).or_insert(Presence::Assumed);
     }
-}
-
-/// Helm compresses a release and encodes it, and a Secret encodes that again.
-fn decode(stored: &str) -> Option<Value> {
-    let packed = BASE64_STANDARD.decode(BASE64_STANDARD.decode(stored).ok()?).ok()?;
-    serde_json::from_reader(std::io::BufReader::new(flate2::read::GzDecoder::new(&packed[..]))).ok()
 }
 
 /// The ConfigMaps, Secrets and claims that the release's present action creates.

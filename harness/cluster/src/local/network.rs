@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 use std::net::Ipv4Addr;
-use std::os::fd::AsRawFd;
+
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
@@ -22,9 +22,10 @@ use upgauge_model::recording::Event;
 
 use super::pki::Authority;
 use super::ports::Port;
-use crate::admission::Webhook;
+use crate::admission::{Webhook, at_once};
 use crate::error::{Error, io};
 use crate::mutex::lock;
+use crate::relay;
 use crate::setup::Sink;
 
 pub const EGRESS_SOCKET: &str = "egress.sock";
@@ -55,10 +56,7 @@ enum Backend {
 }
 
 pub fn egress_socket(dir: &Path) -> Result<UnixListener, Error> {
-    // A socket's path may have about 100 bytes, which the folder's own could exceed.
-    let bind =
-        |dir: std::fs::File| UnixListener::bind(format!("/proc/self/fd/{}/{EGRESS_SOCKET}", dir.as_raw_fd()));
-    std::fs::File::open(dir).and_then(bind).map_err(io("listen for the API server's egress"))
+    relay::listen(dir, EGRESS_SOCKET).map_err(io("listen for the API server's egress"))
 }
 
 impl Network {
@@ -94,7 +92,7 @@ impl Network {
         let identity =
             self.authority.issue("webhook", "upgauge", &[&format!("{service}.{namespace}.svc")])?;
         let webhook =
-            Webhook::new(&identity.certificate, &identity.key, |request| request["object"].clone())?;
+            Webhook::new(&identity.certificate, &identity.key, at_once(|request| request["object"].clone()))?;
         lock(&self.webhooks).insert((namespace.to_owned(), service.to_owned()), webhook);
         (self.sink)(Event::Component(Component::built_in(
             &format!("webhook {namespace}/{service}"),

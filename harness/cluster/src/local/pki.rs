@@ -18,10 +18,13 @@ pub struct Identity {
 impl Authority {
     pub fn new() -> Result<Self, Error> {
         let mut params = CertificateParams::default();
-        params.distinguished_name = name("upgauge", "upgauge");
+        // Two authorities of one name would be taken for each other.
+        let key = KeyPair::generate()?;
+        params.distinguished_name =
+            name(&format!("upgauge-{}", hex::encode(&key.public_key_raw()[1..5])), "upgauge");
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
-        CertifiedIssuer::self_signed(params, KeyPair::generate()?).map(Self)
+        CertifiedIssuer::self_signed(params, key).map(Self)
     }
 
     pub fn pem(&self) -> String {

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use upgauge_kube::address;
 use upgauge_kube::flux::{HELM_GROUP, KUSTOMIZE_GROUP, SOURCE_GROUP};
 use upgauge_kube::object::{Key, group, items, text};
+use upgauge_kube::origin::is_applied_by_any;
 use upgauge_kube::references::DISARMED_SERVICE;
 
 pub use self::patches::ENCRYPTED_ANNOTATION;
@@ -43,6 +44,10 @@ pub fn admit(guard: &Guard, object: &mut Value, before: &Value) -> Vec<Assumptio
     done.extend(disarmed.map(|what| Assumption { topic: Topic::Disarmed, text: format!("{key}: {what}") }));
     if matches!(key.group.as_str(), HELM_GROUP | KUSTOMIZE_GROUP) {
         stop_waiting(guard, object, &key);
+        done.extend(stop_asking(guard, object).into_iter().map(|kind| {
+            let text = format!("{key}: every {kind} counts as healthy, since no operator gives it a status");
+            Assumption { topic: Topic::Disarmed, text }
+        }));
     }
     if key.kind == "Kustomization" {
         fit_kustomization(guard, object, &key);
@@ -65,6 +70,7 @@ fn disarm(guard: &Guard, object: &mut Value, key: &Key) -> Option<&'static str> 
     if !object["spec"].is_object() {
         return None;
     }
+    let is_real = is_applied_by_any(object, guard.real.as_deref().unwrap_or_default());
     let mut suspend = |what| {
         object["spec"]["suspend"] = true.into();
         Some(what)
@@ -88,6 +94,7 @@ fn disarm(guard: &Guard, object: &mut Value, key: &Key) -> Option<&'static str> 
         ("fluxcd.controlplane.io", "FluxInstance") => {
             take(object, "/spec", "sync").then_some("its sync is removed")
         }
+        ("apiregistration.k8s.io" | "apiextensions.k8s.io", _) if is_real => None,
         ("apiregistration.k8s.io", _) if object["spec"]["service"].is_object() => {
             note_service(object, "/spec/service");
             for field in ["service", "caBundle", "insecureSkipTLSVerify"] {
@@ -202,6 +209,25 @@ fn stop_waiting(guard: &Guard, object: &mut Value, key: &Key) {
             references.retain(|it| !is_absent(it));
         }
     }
+}
+
+/// Returns the kinds concerned. Each expression stays inside the one that replaces it, so Flux still refuses bad syntax.
+fn stop_asking(guard: &Guard, object: &mut Value) -> Vec<String> {
+    let checks =
+        object.pointer_mut("/spec/healthCheckExprs").and_then(Value::as_array_mut).into_iter().flatten();
+    let unattended =
+        checks.filter(|it| guard.unattended.contains(&format!("{}.{}", text(it, "/kind"), group(it))));
+    let settle = |check: &mut Value| {
+        for (field, start) in
+            [("current", "true || ("), ("inProgress", "false && ("), ("failed", "false && (")]
+        {
+            if let Some(expression) = check[field].as_str().filter(|it| !it.starts_with(start)) {
+                check[field] = format!("{start}{expression}\n)").into();
+            }
+        }
+        text(check, "/kind").to_owned()
+    };
+    unattended.map(settle).collect()
 }
 
 /// Whether Flux would apply this object to another cluster.

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use upgauge_kube::flux::{HELM_GROUP, KUSTOMIZE_GROUP};
+use upgauge_kube::object::Key;
 
 const API: &str = "admissionregistration.k8s.io/v1";
 const NAME: &str = "upgauge";
@@ -51,13 +52,37 @@ pub fn webhook(client_config: Value) -> Value {
 
 /// Gives every other webhook a condition that is never true.
 pub fn skipping_webhooks(api_version: &str) -> [Value; 2] {
+    skipping_webhooks_but(api_version, &[])
+}
+
+/// Likewise, but for the webhooks that one of these releases and Kustomizations applies, or that a real pod registers.
+pub fn skipping_webhooks_but(api_version: &str, real: &[Key]) -> [Value; 2] {
+    let labels = "(has(object.metadata.labels) ? object.metadata.labels : {})";
+    let applies = |key: &Key| {
+        let group = if key.kind == "Kustomization" { KUSTOMIZE_GROUP } else { HELM_GROUP };
+        let is = |label: &str, value: &str| {
+            format!("'{group}/{label}' in {labels} && {labels}['{group}/{label}'] == {}", json!(value))
+        };
+        format!("({} && {})", is("name", &key.name), is("namespace", &key.namespace))
+    };
+    let by_a_pod = format!(
+        "(request.userInfo.username.startsWith('system:serviceaccount:') \
+     && !{labels}.exists(it, it.endsWith('.toolkit.fluxcd.io/name')) \
+     && !(has(object.metadata.annotations) && 'helm.sh/hook' in object.metadata.annotations))"
+    );
+    let spared = real
+        .iter()
+        .map(applies)
+        .chain(real.first().map(|_| by_a_pod))
+        .chain([format!("request.name == '{NAME}'")]);
+    let others = format!("has(object.webhooks) && !({})", Vec::from_iter(spared).join(" || "));
     let expression = "Object{webhooks: object.webhooks.map(w, Object.webhooks{name: w.name, \
         matchConditions: [Object.webhooks.matchConditions{name: 'upgauge', expression: 'false'}]})}";
     let spec = json!({
         "failurePolicy": "Fail",
         "reinvocationPolicy": "Never",
         "matchConstraints": {"resourceRules": [webhook_configurations()]},
-        "matchConditions": [{"name": "others", "expression": format!("has(object.webhooks) && request.name != '{NAME}'")}],
+        "matchConditions": [{"name": "others", "expression": others}],
         "mutations": [{"patchType": "ApplyConfiguration", "applyConfiguration": {"expression": expression}}],
     });
     let object = |kind: &str, spec: Value| json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": NAME}, "spec": spec});

@@ -38,10 +38,13 @@ pub enum Executable {
 ///
 /// A value may hold `{port:NAME}`, a free loopback port that stands for the container port of that name or
 /// number; `{volume:/PATH}`, the folder of the volume mounted there; and `{service:NAMESPACE/NAME:PORT}`, a
-/// loopback `host:port` that leads to that Service.
+/// loopback `host:port` that leads to that Service. `{file:kubeconfig}` is the path of the pod's kubeconfig.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Overrides {
     /// Flags, with their dashes, to set as `FLAG=VALUE`, or to drop.
     pub flags: BTreeMap<String, Option<String>>,
     pub env: BTreeMap<String, String>,
+    /// It gets a network of its own, where it keeps its container's ports and reaches only the API server.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub isolated: bool,
 }

@@ -154,6 +154,8 @@ pub enum Simulation {
     Webhook { namespace: String, service: String },
     /// What the import origin answers for paths that fit this pattern. Other paths get a 404.
     Origin { path: String, response: Response },
+    /// Every cert-manager Certificate gets its Secret, and whatever asks for its authority gets that.
+    Certificates,
 }
 
 /// Without a rule, a Job's pod succeeds at once and any other pod is ready at once.

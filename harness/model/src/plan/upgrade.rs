@@ -68,6 +68,13 @@ pub struct Guard {
     /// The Kustomizations that have no `decryption`, to which SOPS files must still look encrypted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub undecrypted: Vec<String>,
+    /// On kind, the HelmReleases and Kustomizations whose pods are real, while all others are simulated. When it is
+    /// unset, every pod there is real.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub real: Option<Vec<Key>>,
+    /// The kinds, as `Kind.group`, whose operators do not run, so that no `healthCheckExprs` waits for them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unattended: Vec<String>,
     /// Values for a Kustomization's `postBuild`.
     pub variables: BTreeMap<String, BTreeMap<String, String>>,
     /// The ExternalArtifacts, as `namespace/name`, that upgauge makes for an ArtifactGenerator.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use upgauge_kube::object::Key;
 
 use super::foregone::Foregone;
 use super::values::ReleaseValues;
@@ -82,6 +83,8 @@ pub enum Event {
     },
     FreshInstall(FreshInstall),
     Foregone(Foregone),
+    /// The pods of these HelmReleases and Kustomizations are real, though the kubelet of the others is simulated.
+    RealPods(Vec<Key>),
     /// Of each release with values whose chart is new since the last such entry, what that chart ignores.
     Values(Vec<ReleaseValues>),
     /// The source was not observed from `from` until this entry.

@@ -30,6 +30,7 @@ pub struct Configuration {
 pub struct Settings {
     pub path: Option<String>,
     pub only: Vec<String>,
+    pub real: Vec<String>,
     pub chart: Option<String>,
     pub values: Vec<PathBuf>,
     pub namespace: Option<String>,
@@ -98,6 +99,7 @@ fn case(r: &Reader, node: &Node, defaults: &Settings) -> Read<Settings> {
     let case = Settings {
         path: fields.optional("path", scalar::text),
         only: fields.optional("only", |r, node| r.several(node, scalar::text)).unwrap_or_default(),
+        real: fields.optional("real", |r, node| r.several(node, scalar::text)).unwrap_or_default(),
         chart: fields.optional("chart", scalar::text),
         values: fields.optional("values", |r, node| r.several(node, file)).unwrap_or_default(),
         namespace: fields.optional("namespace", namespace),

@@ -8,7 +8,7 @@ use crate::plan::{Executable, ImageMapping, Overrides};
 use crate::problem::{Read, suggest};
 use crate::yaml::Node;
 
-const ADDRESSES: [&str; 3] = ["port", "volume", "service"];
+const ADDRESSES: [&str; 4] = ["port", "volume", "service", "file"];
 
 /// Adds to `mappings`. Two for one pattern are refused, because the second could never be used.
 pub fn read(r: &Reader, node: &Node, mappings: &mut Vec<ImageMapping>) -> Read<()> {
@@ -69,7 +69,13 @@ fn mapping(r: &Reader, node: &Node) -> Read<ImageMapping> {
             Executable::Build { command: command?, output: dir.join(output?), dir }
         }
     };
-    let overrides = Overrides { flags: flags.unwrap_or_default(), env: env.unwrap_or_default() };
+    let isolated = fields.optional("isolated", scalar::boolean).unwrap_or(false);
+    let overrides = Overrides { flags: flags.unwrap_or_default(), env: env.unwrap_or_default(), isolated };
+    let mut values = overrides.flags.values().flatten().chain(overrides.env.values());
+    if isolated && values.any(|it| it.contains("{port:") || it.contains("{service:")) {
+        let hint = "it keeps its container's ports, and reaches only the API server";
+        return Err(r.refuse(node, "an isolated program takes no `{port:…}` or `{service:…}`", hint));
+    }
     Ok(ImageMapping { image: image?, executable, overrides })
 }
 
@@ -93,6 +99,7 @@ fn override_value(r: &Reader, node: &Node) -> Read<String> {
         };
         let (fits, form) = match word {
             "port" => (plain(argument), "{port:NAME}"),
+            "file" => (argument == "kubeconfig", "{file:kubeconfig}"),
             "volume" => (argument.starts_with('/'), "{volume:/PATH}"),
             "service" => {
                 let parts = argument

@@ -31,7 +31,7 @@ impl Platform {
         let fidelity = fields.optional("fidelity", |r, node| scalar::variant(r, node, grammar::FIDELITIES));
         fields.optional("flux", |r, node| flux::merge(r, &placeholder::fill(r, node), setup));
         let versions = fields.required("versions", |r, node| {
-            let versions = r.several(node, scalar::text)?;
+            let versions = r.several(&placeholder::fill(r, node), scalar::text)?;
             let mut seen = std::collections::HashSet::new();
             match versions.iter().find(|version| !seen.insert(*version)) {
                 Some(version) => Err(r.refuse(node, format!("the version `{version}` is listed twice"), "")),

@@ -1,5 +1,6 @@
 //! The tasks that feed the recorder.
 
+mod aggregated;
 mod audit;
 mod clocks;
 mod controllers;

@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use futures::StreamExt;
 use futures::stream::BoxStream;
+use tokio::sync::watch;
 use tokio::task::{AbortHandle, JoinSet};
 use upgauge_api::resource::CRD;
 use upgauge_api::{Change, Client, Error, Resource};
 use upgauge_kube::object::is_true;
 use upgauge_model::plan::CasePlan;
 
+use super::aggregated::{self, Served};
 use super::finish::Finish;
 use super::kinds;
 use crate::recorder::Recorder;
@@ -31,9 +33,11 @@ pub async fn start(
         .subscribe()
         .wait_for(|seen| resources.iter().all(|resource| seen.objects.knows(resource)))
         .await;
+    let (client, recorder, served) = (client.clone(), recorder.clone(), watch::Sender::default());
     Ok(async move {
         tokio::select! {
-            () = watches.follow_crds(&resources) => {}
+            () = watches.follow_added(&resources, served.subscribe()) => {}
+            () = aggregated::follow(&client, &recorder, &served) => {}
             () = finish.asked() => {}
         }
     })
@@ -55,7 +59,8 @@ impl Watches {
         })
     }
 
-    async fn follow_crds(&mut self, built_in: &[Resource]) {
+    /// The kinds of CRDs and of aggregated APIs.
+    async fn follow_added(&mut self, built_in: &[Resource], mut aggregated: watch::Receiver<Served>) {
         let mut seen = self.recorder.subscribe();
         let mut running: HashMap<(String, String), (Resource, AbortHandle)> = HashMap::new();
         loop {
@@ -66,10 +71,15 @@ impl Watches {
                     .all(&CRD)
                     .filter(|crd| is_true(crd, "Established"))
                     .filter_map(|crd| Resource::of_crd(crd))
+                    .chain(aggregated.borrow_and_update().values().flatten().cloned())
                     .collect()
             };
             for resource in served.into_iter().filter(|resource| !built_in.contains(resource)) {
                 let kind = (resource.group().to_owned(), resource.kind.to_string());
+                // A group may be served in several versions.
+                if running.contains_key(&kind) {
+                    continue;
+                }
                 let watch = match gone.remove(&kind) {
                     Some((known, watch)) if known == resource => watch,
                     // Its storage version has changed, or it is new.
@@ -85,7 +95,7 @@ impl Watches {
                 watch.abort();
                 self.recorder.observe(&resource, Change::Listed(Vec::new()));
             }
-            if seen.changed().await.is_err() {
+            if tokio::select! { it = seen.changed() => it, it = aggregated.changed() => it }.is_err() {
                 return;
             }
         }

@@ -31,6 +31,10 @@ pub fn hide(object: &mut Value, finder: &mut Finder, digest: Digest) {
         (KUSTOMIZE_GROUP, _) => settings("/spec/postBuild/substitute"),
         ("", "Secret") if object["type"] == "helm.sh/release.v1" => object["data"] = Value::Null,
         ("", "Secret") => hide_secret(object, finder, digest),
+        // An aggregated API may show Secrets as a kind of its own.
+        (_, kind) if kind.ends_with("Secret") && object["data"].is_object() => {
+            hide_secret(object, finder, digest)
+        }
         (_, "CustomResourceDefinition") => shrink_schemas(object, digest),
         _ => {}
     }

@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 use upgauge_api::resource::{EXTERNAL_ARTIFACT, NAMESPACE};
 use upgauge_cluster::flux::{self, Install};
+use upgauge_kube::selector::Selector;
 use upgauge_model::component::{Component, Fidelity};
-use upgauge_model::plan::{Artifact, Commit, Deploy, Files, FluxSetup};
+use upgauge_model::plan::{Artifact, Commit, Deploy, Files, FluxSetup, Shard};
 use upgauge_model::recording::Event;
 use upgauge_model::{archive, yaml};
 use upgauge_tools::Program;
@@ -26,8 +27,12 @@ impl CaseRun<'_> {
         Ok(())
     }
 
-    pub(super) async fn deploy_flux(&self, setup: &FluxSetup, wait: bool) -> Result<(), Error> {
+    pub(super) async fn deploy_flux(&mut self, setup: &FluxSetup, wait: bool) -> Result<(), Error> {
         let install = flux::render(setup, self.job.flux_tools(setup.version.as_ref()), self.dir).await?;
+        let before = std::mem::replace(&mut self.flux, setup.clone());
+        for shard in before.shards.iter().filter(|old| setup.shards.iter().all(|it| it.name != old.name)) {
+            self.delete(&helm_controller(Some(shard)), wait).await?;
+        }
         self.install_flux(setup, install, wait).await
     }
 
@@ -113,6 +118,16 @@ impl CaseRun<'_> {
             }
         }
         Ok(git::commit(&self.served, &self.dir.join("repositories"), &commit).await?)
+    }
+}
+
+/// The Deployment of a shard's helm-controller, or of the main one.
+pub(super) fn helm_controller(shard: Option<&Shard>) -> Selector {
+    let name = shard.map_or("helm-controller".to_owned(), |shard| format!("helm-controller-{}", shard.name));
+    Selector {
+        namespace: Some(flux::NAMESPACE.to_owned()),
+        name: Some(name),
+        ..Selector::all("apps", "Deployment")
     }
 }
 

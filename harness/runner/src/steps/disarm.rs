@@ -7,10 +7,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use upgauge_api::Resource;
-use upgauge_api::resource::HELM_RELEASE;
+use upgauge_api::resource::{HELM_RELEASE, VALIDATING_WEBHOOKS as WEBHOOKS};
 use upgauge_cluster::ClusterKind;
-use upgauge_cluster::admission;
-use upgauge_kube::object::items;
+use upgauge_kube::object::{Key, items};
 use upgauge_model::disarm::{self, policy};
 use upgauge_model::plan::{Assumption, Guard, Topic};
 use upgauge_model::recording::Event;
@@ -23,11 +22,6 @@ const PROBE_INTERVAL: Duration = Duration::from_millis(100);
 const PROBE: &str = "upgauge-probe";
 
 static LIMIT_RANGE: Resource = Resource::namespaced("v1", "LimitRange", "limitranges");
-static WEBHOOKS: Resource = Resource::global(
-    "admissionregistration.k8s.io/v1",
-    "ValidatingWebhookConfiguration",
-    "validatingwebhookconfigurations",
-);
 
 /// The rules in force, and those that the next `serve` brings in.
 #[derive(Default)]
@@ -58,11 +52,19 @@ impl CaseRun<'_> {
             return Ok(());
         }
         self.rules.current.send_replace(Some(rules.clone()));
-        if self.job.cluster == ClusterKind::Local {
-            let skipping = self.skip_webhooks().await?;
+        if self.job.cluster == ClusterKind::Local || rules.real.is_some() {
+            let real = rules.real.as_deref().unwrap_or_default();
+            self.cluster.simulate_all_but(real).await?;
+            if !real.is_empty() {
+                self.recorder.record(Event::RealPods(real.to_vec()));
+            }
+            let skipping = self.skip_webhooks(real).await?;
             self.mutate().await?;
             let text = match skipping {
-                true => "admission webhooks are never called, since their pods are simulated",
+                true if real.is_empty() => {
+                    "admission webhooks are never called, since their pods are simulated"
+                }
+                true => "admission webhooks whose pods are simulated are never called",
                 false => "before Kubernetes 1.34 webhooks cannot be skipped: they refuse, as no pod answers",
             };
             (self.assume)(Assumption { topic: Topic::Disarmed, text: text.to_owned() });
@@ -73,11 +75,12 @@ impl CaseRun<'_> {
     async fn mutate(&self) -> Result<(), Error> {
         let (hear, heard) = watch::channel(false);
         let (rules, assume) = (self.rules.current.subscribe(), self.assume.clone());
-        let config = admission::serve(move |request| {
+        let administrator = self.cluster.administrator();
+        let config = self.cluster.admit_through(move |request| {
             hear.send_replace(true);
             let mut object = request["object"].clone();
             // What upgauge itself applies was scaled when it was planned.
-            let own = request["userInfo"]["username"] == "upgauge";
+            let own = request["userInfo"]["username"] == administrator;
             let before = if own { &request["object"] } else { &request["oldObject"] };
             let done = rules.borrow().as_ref().map(|rules| disarm::admit(rules, &mut object, before));
             done.into_iter().flatten().filter(|_| request["dryRun"] != true).for_each(&*assume);
@@ -91,12 +94,12 @@ impl CaseRun<'_> {
     }
 
     /// Webhooks never see other webhooks' configurations, so this takes a policy. Returns whether there is one.
-    async fn skip_webhooks(&self) -> Result<bool, Error> {
+    async fn skip_webhooks(&self, real: &[Key]) -> Result<bool, Error> {
         let kinds = self.cluster.client().discover().await?;
         let Some(kind) = kinds.iter().find(|kind| kind.kind == "MutatingAdmissionPolicy") else {
             return Ok(false);
         };
-        self.apply(&policy::skipping_webhooks(&kind.api_version)).await?;
+        self.apply(&policy::skipping_webhooks_but(&kind.api_version, real)).await?;
         let webhook = json!({
             "name": "probe.upgauge.invalid",
             "admissionReviewVersions": ["v1"],

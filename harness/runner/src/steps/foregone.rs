@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use upgauge_api::Objects;
 use upgauge_api::resource::HELM_RELEASE;
-use upgauge_cluster::ClusterKind;
+
 use upgauge_kube::flux::is_acting;
 use upgauge_kube::object::{Key, condition, group, is_deleting, is_true, items, text};
 use upgauge_kube::origin::{applied_by, is_hook};
@@ -43,7 +43,7 @@ impl Outlook {
     /// For the wait of this step. A timeout is spared only if no real program could bring what a pod lacks, no later
     /// ref needs the Helm action to have ended, and no check of the user's own may want to see it.
     pub(super) fn for_step(job: &Job, step: usize) -> Self {
-        let is_simulated = job.cluster == ClusterKind::Local && job.plan.images.is_empty();
+        let is_simulated = !job.has_real_pods() && job.plan.images.is_empty();
         let is_last = !job.plan.steps[step..].iter().any(|it| matches!(it.action, Action::Serve(_)));
         let is_usual = job.plan.spec.checks.iter().all(|check| check.rule.as_default().is_some());
         Self::new(is_simulated && is_last && is_usual)

@@ -38,8 +38,8 @@ impl CaseRun<'_> {
     async fn on_second_cluster(&self, steps: &[Step]) -> Result<FreshInstall, Error> {
         let dir = self.dir.join(format!("fresh-{:.0}", self.recorder.now()));
         let recorder = Arc::new(self.recorder.beside(&dir.join(recording::FILE))?);
-        let job =
-            Job { plan: CasePlan { steps: steps.to_vec(), ..self.job.plan.clone() }, ..self.job.clone() };
+        let plan = CasePlan { steps: steps.to_vec(), flux: self.flux.clone(), ..self.job.plan.clone() };
+        let job = Job { plan, ..self.job.clone() };
         self.waiting_for.send_replace("a turn to start a cluster".to_owned());
         let (slot, waiting_for) = (Mutex::new(Some(StartSlot::take().await?)), self.waiting_for.clone());
         let report: Reporter = Arc::new(move |progress| match progress {

@@ -27,11 +27,12 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::watch;
+use tokio::task::JoinSet;
 use tracing::Instrument;
 use upgauge_cluster::Cluster;
 use upgauge_cluster::flux::Install;
 use upgauge_model::Seconds;
-use upgauge_model::plan::{Action, Assumption, GIT_URL, ORIGIN_URL, Phase, Settle, Step};
+use upgauge_model::plan::{Action, Assumption, FluxSetup, GIT_URL, ORIGIN_URL, Phase, Settle, Step};
 use upgauge_model::recording::{Ending, Event};
 
 pub use self::conduct::conduct;
@@ -99,6 +100,10 @@ pub struct CaseRun<'a> {
     report: Reporter,
     served: Served,
     statuses: Statuses,
+    /// The fake cert-manager, once a step has asked for it.
+    issuer: JoinSet<()>,
+    /// As it was last installed.
+    flux: FluxSetup,
     faults: ActiveFaults,
     rules: disarm::Rules,
     /// As the last step that recorded values found them.
@@ -129,6 +134,8 @@ impl<'a> CaseRun<'a> {
             report,
             served: Served::new(root, url),
             statuses: Statuses::start(cluster.client(), recorder),
+            issuer: JoinSet::new(),
+            flux: job.plan.flux.clone(),
             faults: ActiveFaults::default(),
             rules: disarm::Rules::default(),
             releases: values::Releases::new(),

@@ -4,12 +4,17 @@ use std::time::Duration;
 
 use serde_json::Value;
 use upgauge_api::Objects;
+use upgauge_api::resource::POD;
 use upgauge_kube::object::{Key, condition, is_deleting, is_true, items, text, view};
+use upgauge_kube::scheduling::{PODS_LABEL, SIMULATED};
 use upgauge_kube::selector::Selector;
 use upgauge_kube::workload::{self, Rollout, selects};
 
 /// Kubernetes' default for `progressDeadlineSeconds`.
 const PROGRESS_DEADLINE: f64 = 600.0;
+
+/// The kubelet's back-off puts the third restart about half a minute after the first crash.
+const CRASHES: u64 = 3;
 
 /// The workloads, claims and namespaces that are still on their way.
 pub fn unfinished(objects: &Objects) -> Vec<(Key, Option<Rollout>)> {
@@ -25,12 +30,8 @@ pub fn unfinished(objects: &Objects) -> Vec<(Key, Option<Rollout>)> {
 /// For how long the object may show no progress, beyond the time that controllers take to act.
 pub fn allowance(objects: &Objects, key: &Key, time_scale: f64) -> Duration {
     let Some(workload) = objects.by_key(key).filter(|_| key.group == "apps") else { return Duration::ZERO };
-    let (spec, near) =
-        (&workload["spec"], Selector { namespace: Some(key.namespace.clone()), ..Selector::all("", "Pod") });
-    let selector = view(&spec["selector"]);
-    let pods: Vec<_> =
-        objects.select(&near).filter(|pod| selects(&selector, pod) && !is_deleting(pod)).collect();
-    let seconds = match pods.iter().find(|pod| !is_true(pod, "Ready")) {
+    let spec = &workload["spec"];
+    let seconds = match unready_pods(objects, workload).first() {
         None => spec["minReadySeconds"].as_f64().unwrap_or(0.0),
         Some(pod) if is_starting(pod) => {
             spec["progressDeadlineSeconds"].as_f64().unwrap_or(PROGRESS_DEADLINE).min(PROGRESS_DEADLINE)
@@ -39,6 +40,26 @@ pub fn allowance(objects: &Objects, key: &Key, time_scale: f64) -> Duration {
         Some(_) => 0.0,
     };
     Duration::try_from_secs_f64(seconds).unwrap_or_default()
+}
+
+/// Whether a real pod of it is not ready, and has not crashed so often that it is taken to go on crashing.
+pub fn may_yet_start(objects: &Objects, key: &Key) -> bool {
+    let Some(workload) = objects.by_key(key).filter(|_| key.group == "apps") else { return true };
+    let is_hopeless = |pod: &&Value| {
+        let mut statuses = ["/status/initContainerStatuses", "/status/containerStatuses"]
+            .into_iter()
+            .flat_map(|it| items(pod, it));
+        pod["spec"]["nodeSelector"][PODS_LABEL] == SIMULATED
+            || statuses.any(|it| it["restartCount"].as_u64() >= Some(CRASHES))
+    };
+    let pods = unready_pods(objects, workload);
+    pods.is_empty() || !pods.iter().all(is_hopeless)
+}
+
+fn unready_pods<'a>(objects: &'a Objects, workload: &Value) -> Vec<&'a Value> {
+    let (selector, namespace) = (view(&workload["spec"]["selector"]), &workload["metadata"]["namespace"]);
+    let pods = objects.all(&POD).map(AsRef::as_ref).filter(|pod| pod["metadata"]["namespace"] == *namespace);
+    pods.filter(|pod| selects(&selector, pod) && !is_deleting(pod) && !is_true(pod, "Ready")).collect()
 }
 
 /// Its containers run for the first time, and the kubelet has no complaint beyond naming the unready ones.
@@ -58,7 +79,6 @@ mod tests {
     use super::*;
 
     static DEPLOYMENT: Resource = Resource::namespaced("apps/v1", "Deployment", "deployments");
-    static POD: Resource = Resource::namespaced("v1", "Pod", "pods");
 
     #[test]
     fn only_a_rollout_that_can_finish_is_given_time() {

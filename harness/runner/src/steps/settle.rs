@@ -10,17 +10,17 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use upgauge_api::resource::HELM_RELEASE;
-use upgauge_cluster::ClusterKind;
+
 use upgauge_kube::flux::{FORCE_AT, REQUESTED_AT, has_open_request, is_acting, is_suspended, value_sources};
-use upgauge_kube::object::{Key, condition, group, is_true, label, text};
-use upgauge_kube::selector::Selector;
+use upgauge_kube::object::{Key, condition, group, is_true, label};
+
 use upgauge_model::check::defaults::CANARY_LABEL;
 use upgauge_model::missing;
 use upgauge_model::plan::{Assumption, Fault, Phase, Settle, Topic};
 use upgauge_model::recording::{Event, Fate};
 
 use super::reconciliation::{self, Reconciliation};
-use super::{CaseRun, Error, rollouts};
+use super::{CaseRun, Error, deploy, rollouts};
 
 use crate::recorder::ClusterState;
 
@@ -105,16 +105,8 @@ impl CaseRun<'_> {
                 }
             };
             let shard = label(&victim, "sharding.fluxcd.io/key");
-            let shard = self.job.plan.flux.shards.iter().find(|it| Some(it.name.as_str()) == shard);
-            let name =
-                shard.map_or("helm-controller".to_owned(), |shard| format!("helm-controller-{}", shard.name));
-            let namespace = Some(upgauge_cluster::flux::NAMESPACE.to_owned());
-            self.fault(&Fault::Kill(Selector {
-                namespace,
-                name: Some(name),
-                ..Selector::all("apps", "Deployment")
-            }))
-            .await?;
+            let shard = self.flux.shards.iter().find(|it| Some(it.name.as_str()) == shard);
+            self.fault(&Fault::Kill(deploy::helm_controller(shard))).await?;
         }
         tokio::select! {
             biased;
@@ -182,7 +174,6 @@ impl CaseRun<'_> {
 
     /// Waits for as long as the rollouts reach states that they have not had before.
     async fn finish_rollouts(&self) {
-        let usual = if self.job.cluster == ClusterKind::Local { ROLLOUT.0 } else { ROLLOUT.1 };
         let (mut earlier, hasher) = (HashSet::new(), RandomState::new());
         loop {
             let left = self.look(|seen| rollouts::unfinished(&seen.objects));
@@ -195,7 +186,13 @@ impl CaseRun<'_> {
                 }
             });
             let standstill = async {
-                tokio::time::sleep(usual).await;
+                tokio::time::sleep(ROLLOUT.0).await;
+                if self.job.has_real_pods() {
+                    let given_up = self.once(|seen| {
+                        !left.iter().any(|(key, _)| rollouts::may_yet_start(&seen.objects, key))
+                    });
+                    let _ = tokio::time::timeout(ROLLOUT.1 - ROLLOUT.0, given_up).await;
+                }
                 let allowance = |seen: &ClusterState| {
                     let scale = self.job.plan.spec.time_scale;
                     left.iter().map(|(key, _)| rollouts::allowance(&seen.objects, key, scale)).max()

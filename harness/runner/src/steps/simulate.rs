@@ -33,6 +33,12 @@ impl CaseRun<'_> {
             Simulation::Webhook { namespace, service } => {
                 self.cluster.simulate_webhook(namespace, service)?
             }
+            Simulation::Certificates => {
+                declare("cert-manager", Fidelity::Fake);
+                if self.issuer.is_empty() {
+                    self.issuer.spawn(upgauge_cluster::certificates::start(self.cluster.client())?);
+                }
+            }
             Simulation::Origin { path, response } => {
                 declare("import origin", Fidelity::Fake);
                 self.served.set_origin(path, *response)?;

@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use flate2::read::GzDecoder;
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 use upgauge_api::resource::{HELM_RELEASE, SECRET};
+use upgauge_cluster::helm_storage;
 use upgauge_kube::object::{Key, condition, text};
 use upgauge_model::archive;
 use upgauge_model::recording::{Event, ReleaseValues};
@@ -75,7 +73,10 @@ impl CaseRun<'_> {
                 .client()
                 .get(&SECRET, text(&release, "/status/storageNamespace"), &storage)
                 .await?;
-            let Some(mut stored) = secret.as_ref().and_then(stored_release) else { continue };
+            let Some(mut stored) = secret.and_then(|it| helm_storage::decode(text(&it, "/data/release")))
+            else {
+                continue;
+            };
             let chart =
                 dir.join(archive::digest(text(&source, "/status/artifact/digest").as_bytes()) + ".tgz");
             if !chart.exists() {
@@ -101,10 +102,4 @@ impl CaseRun<'_> {
         let (program, kube_version) = (tool.path.clone(), text(&version, "/gitVersion").to_owned());
         Ok(Some(Helm { program, home: self.dir.join("helm"), kube_version, api_versions: served.collect() }))
     }
-}
-
-/// Helm stores gzipped JSON in base64, and the API encodes that again.
-fn stored_release(secret: &Value) -> Option<Value> {
-    let packed = BASE64_STANDARD.decode(BASE64_STANDARD.decode(text(secret, "/data/release")).ok()?).ok()?;
-    serde_json::from_reader(std::io::BufReader::new(GzDecoder::new(packed.as_slice()))).ok()
 }

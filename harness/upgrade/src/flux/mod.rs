@@ -20,6 +20,7 @@ mod needs;
 mod own;
 mod provide;
 mod reads;
+mod real;
 mod releases;
 mod remote;
 mod render;
@@ -28,6 +29,7 @@ mod secrets;
 mod selection;
 mod setup;
 mod sources;
+mod stored_versions;
 mod substitute;
 mod tree;
 mod version;
@@ -77,9 +79,14 @@ pub fn draft(
     if let Some(lost) = lost_sync(context, trees.each_ref().map(KustomizationTree::sync)) {
         return Err(Error::Missing(vec![lost]));
     }
+    if context.options.changed && setup::differs(&trees) {
+        context.options.changed = false;
+        context.assume("--changed leaves nothing out, since the new ref changes Flux itself".to_owned());
+    }
     let selection = selection::choose(context, &mut trees, only)?;
     trees.iter_mut().try_for_each(|tree| refuse_faults(tree, &selection))?;
-    let (mut flux, crds) = setup::read(context, &mut builder, &trees)?;
+    let ((mut flux, crds), mut new_flux) = setup::read(context, &mut builder, &trees)?;
+    let shrinking = stored_versions::shrinking(&trees);
     let mut refs = [Ref::default(), Ref::default()];
     provide::all(context, &trees, &selection, &mut refs)?;
 
@@ -93,20 +100,32 @@ pub fn draft(
         side.rendered = tree.objects().cloned().collect();
     }
     hosting.finish(&mut refs)?;
+    stored_versions::show(context, &shrinking, &mut refs);
+    let real = real::chosen(&trees, &context.options.real)?;
+    let unattended = real::unattended(&trees, &real, context.has_importer.then_some("cdi.kubevirt.io"));
+    for side in &mut refs {
+        (side.disarm.real, side.disarm.unattended) = (Some(real.clone()), unattended.clone());
+    }
     // Flux may admit an object of one ref under the other's rules.
     let absent: BTreeSet<Key> = refs.iter().flat_map(|side| side.disarm.absent.clone()).collect();
     refs.iter_mut().for_each(|side| side.disarm.absent = absent.iter().cloned().collect());
     refs[0].serve.changed = true;
     let is_untested = context.notes.iter().any(|it| it.topic == Topic::Untested);
-    refs[1].serve.changed =
-        charts_differ(context, &trees) || is_untested || applied(&trees[0]) != applied(&trees[1]);
+    refs[1].serve.changed = charts_differ(context, &trees)
+        || is_untested
+        || new_flux.is_some()
+        || !shrinking.is_empty()
+        || applied(&trees[0]) != applied(&trees[1]);
     if refs.iter().any(|side| !side.disarm.generated.is_empty()) {
-        flux.args
-            .entry("kustomize-controller".into())
-            .or_default()
-            .push("--feature-gates=ExternalArtifact=true".into());
+        for setup in new_flux.iter_mut().map(|it| &mut it.setup).chain([&mut flux]) {
+            setup
+                .args
+                .entry("kustomize-controller".into())
+                .or_default()
+                .push("--feature-gates=ExternalArtifact=true".into());
+        }
     }
-    Ok(Draft { refs, flux, prerequisites: [crds, context.stubs.in_order()].concat() })
+    Ok(Draft { refs, flux, new_flux, prerequisites: [crds, context.stubs.in_order()].concat() })
 }
 
 /// A source or a chart that cannot be read stops planning only if the run needs it.

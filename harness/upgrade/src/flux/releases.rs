@@ -165,11 +165,6 @@ impl KustomizationTree {
 }
 
 fn release_name(release: &Value) -> String {
-    let (spec, name) = (&release["spec"], text(release, "/metadata/name"));
-    let name = match (spec["releaseName"].as_str(), spec["targetNamespace"].as_str()) {
-        (Some(name), _) => name.to_owned(),
-        (None, Some(namespace)) => format!("{namespace}-{name}"),
-        (None, None) => name.to_owned(),
-    };
+    let name = upgauge_kube::flux::helm_release_name(release);
     format!("{name:.LONGEST_NAME$}").trim_end_matches(['-', '.']).to_owned()
 }

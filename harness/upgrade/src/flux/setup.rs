@@ -12,6 +12,7 @@ use super::render::Builder;
 use super::tree::KustomizationTree;
 use super::{instance, own, version};
 use crate::context::Context;
+use crate::draft::NewFlux;
 use crate::error::Error;
 
 const STRICT: &str = "--feature-gates=StrictPostBuildSubstitutions";
@@ -69,23 +70,68 @@ fn own_flags(context: &mut Context, builder: &mut Builder, tree: &KustomizationT
     Ok(tree.own_flux().chain(&deployments).filter_map(flags).collect())
 }
 
-/// Also gives the CRDs that are to replace those of the Flux that runs.
+/// Whether the refs write Flux's version, its controllers or a FluxInstance differently.
+pub fn differs([old, new]: &[KustomizationTree; 2]) -> bool {
+    let controllers = |tree| KustomizationTree::own_flux(tree).filter(|it| own::controller(it).is_some());
+    old.instances() != new.instances() || controllers(old).ne(controllers(new))
+}
+
+/// With the CRDs that are to replace those of the Flux that runs.
+type Installation = (FluxSetup, Vec<Value>);
+
+/// The old ref's Flux, and the new ref's if that would run otherwise.
 pub fn read(
     context: &mut Context,
     builder: &mut Builder,
-    [old, new]: &[KustomizationTree; 2],
-) -> Result<(FluxSetup, Vec<Value>), Error> {
-    let choice = version::choose(context, builder, old)?;
-    let own = own_flags(context, builder, old)?;
-    let is_same = old.instances() == new.instances() && old.own_flux().eq(new.own_flux());
-    if !is_same
-        && (version::written(old) != version::written(new) || own_flags(context, builder, new)? != own)
-    {
-        context.assume("the new ref changes Flux's own flags or version, which is not tested".to_owned());
+    trees: &[KustomizationTree; 2],
+) -> Result<(Installation, Option<NewFlux>), Error> {
+    let mut old = of_ref(context, builder, &trees[0], "the old ref")?;
+    // A ref that does not build, or has lost its Flux, changes no controller that runs.
+    if !differs(trees) || version::written(&trees[1]).is_none() {
+        return Ok((old, None));
     }
-    let mut setup = FluxSetup { version: choice.version, ..from_flags(context, &own) };
+    let new = of_ref(context, builder, &trees[1], "the new ref")?;
+    if new == old {
+        if trees.each_ref().map(version::written).windows(2).any(|it| it[0] != it[1]) {
+            context.assume(
+                "the new ref changes Flux's version, which is not tested: the same programs run for both"
+                    .to_owned(),
+            );
+        }
+        return Ok((old, None));
+    }
+    context
+        .assume("Flux is changed first, so that its new controllers take the rest of the new ref".to_owned());
+    let (mut setup, crds) = new;
+    if setup.version != old.0.version {
+        let own = version::own_version(builder)?.to_string();
+        for version in [&mut setup.version, &mut old.0.version] {
+            version.get_or_insert(own.clone());
+        }
+    }
+    if setup.workers != old.0.workers {
+        for workers in [&mut setup.workers, &mut old.0.workers] {
+            workers.get_or_insert(WORKERS);
+        }
+    }
+    Ok((old, Some(NewFlux { setup, crds })))
+}
+
+/// `side` is what the report calls the ref.
+fn of_ref(
+    context: &mut Context,
+    builder: &mut Builder,
+    tree: &KustomizationTree,
+    side: &str,
+) -> Result<Installation, Error> {
+    let choice = version::choose(context, builder, tree, side)?;
+    let own = own_flags(context, builder, tree)?;
+    let mut setup = FluxSetup { version: choice.version, ..from_flags(context, &own, side) };
+    // These defaults depend on the version, and the controller that runs may be of another.
+    if choice.has_helm_3 {
+        setup.feature_gates.entry("UseHelm3Defaults".to_owned()).or_insert(true);
+    }
     let args = setup.args.entry("kustomize-controller".into()).or_default();
-    // The default depends on the version, and the controller that runs may be of another.
     if !args.iter().any(|arg| arg.starts_with(STRICT)) {
         args.extend(choice.strict.map(|on| format!("{STRICT}={on}")));
     }
@@ -93,7 +139,7 @@ pub fn read(
     Ok((setup, choice.crds))
 }
 
-fn from_flags(context: &mut Context, own: &Flags) -> FluxSetup {
+fn from_flags(context: &mut Context, own: &Flags, side: &str) -> FluxSetup {
     let mut setup = FluxSetup {
         source_controller: true,
         kustomize_controller: true,
@@ -141,8 +187,8 @@ fn from_flags(context: &mut Context, own: &Flags) -> FluxSetup {
             .map(|(name, args)| format!("{name} {}", args.join(" "))),
     );
     context.assume(match own.is_empty() {
-        true => "Flux runs with its default flags, since the old ref has no Flux manifests".to_owned(),
-        false => format!("Flux is set up as in the old ref: {}", said.join(", ")),
+        true => format!("Flux runs with its default flags, since {side} has no Flux manifests"),
+        false => format!("Flux is set up as in {side}: {}", said.join(", ")),
     });
     setup
 }

@@ -29,6 +29,8 @@ pub struct Choice {
     pub version: Option<String>,
     /// Whether an unset variable fails a Kustomization. Unset if nothing says which Flux is meant.
     pub strict: Option<bool>,
+    /// It is from before Flux took up Helm 4, which waits for more and applies on the server.
+    pub has_helm_3: bool,
     /// The repository's own CRDs, where they are newer than those of the Flux that runs.
     pub crds: Vec<Value>,
 }
@@ -73,7 +75,12 @@ fn release(written: &str, own: &Version) -> Option<Version> {
     })
 }
 
-pub fn choose(context: &mut Context, builder: &Builder, tree: &KustomizationTree) -> Result<Choice, Error> {
+pub fn choose(
+    context: &mut Context,
+    builder: &Builder,
+    tree: &KustomizationTree,
+    side: &str,
+) -> Result<Choice, Error> {
     let at_least = |version: &Version, minor| (version.major, version.minor) >= (2, minor);
     if let Some(given) = context.options.flux.as_deref().and_then(versions::parse) {
         if !at_least(&given, OLDEST_RUN) {
@@ -82,15 +89,14 @@ pub fn choose(context: &mut Context, builder: &Builder, tree: &KustomizationTree
             )));
         }
         if let Some(written) = written(tree) {
-            context.assume(format!("Flux {given} runs, as --flux says, though the old ref has {written}"));
+            context.assume(format!("Flux {given} runs, as --flux says, though {side} has {written}"));
         }
         return Ok(Choice { strict: Some(at_least(&given, FIRST_STRICT)), ..Choice::default() });
     }
     let Some(written) = written(tree) else { return Ok(Choice::default()) };
     let own = own_version(builder)?;
     let Some(wanted) = release(&written, &own) else {
-        context
-            .assume(format!("the old ref's Flux version, {written}, names no release, so Flux {own} runs"));
+        context.assume(format!("{side}'s Flux version, {written}, names no release, so Flux {own} runs"));
         return Ok(Choice::default());
     };
     if !at_least(&wanted, OLDEST_TESTED) {
@@ -101,7 +107,11 @@ pub fn choose(context: &mut Context, builder: &Builder, tree: &KustomizationTree
         )));
     }
     let install = |version: Option<&str>| context.options.host.install_flux.as_ref()?(version);
-    let mut choice = Choice { strict: Some(at_least(&wanted, FIRST_STRICT)), ..Choice::default() };
+    let mut choice = Choice {
+        strict: Some(at_least(&wanted, FIRST_STRICT)),
+        has_helm_3: !at_least(&wanted, OLDEST_RUN),
+        ..Choice::default()
+    };
     let asked = wanted.to_string();
     let installed = (wanted != own && at_least(&wanted, OLDEST_RUN)).then(|| install(Some(&asked))).flatten();
     let outcome = match &installed {
@@ -126,13 +136,14 @@ pub fn choose(context: &mut Context, builder: &Builder, tree: &KustomizationTree
     };
     let mut with: Vec<String> =
         installed.or_else(|| install(None)).into_iter().flatten().map(controller).collect();
-    with.extend((!choice.crds.is_empty()).then(|| "the old ref's CRDs".to_owned()));
+    with.extend((!choice.crds.is_empty()).then(|| format!("{side}'s CRDs")));
+    with.extend(choice.has_helm_3.then(|| "Helm 3's defaults".to_owned()));
     let with = if with.is_empty() { String::new() } else { format!(", with {}", with.join(", ")) };
-    context.assume(format!("the old ref has Flux {written}; {outcome}{with}"));
+    context.assume(format!("{side} has Flux {written}; {outcome}{with}"));
     Ok(choice)
 }
 
-fn own_version(builder: &Builder) -> Result<Version, Error> {
+pub fn own_version(builder: &Builder) -> Result<Version, Error> {
     let mut command = Command::new(&builder.flux);
     command.arg("--version");
     let said = builder.host.with_folder(|home| host::run_sealed(command, home))?.unwrap_or_default();

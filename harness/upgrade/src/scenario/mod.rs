@@ -55,7 +55,6 @@ pub fn write(
         ("timeScale", json!(request.time_scale)),
         ("nodes", json!(options.nodes)),
         ("failOnWarning", json!(options.fail_on_warning.then_some(true))),
-        ("needs", json!((flag == "path").then_some("local"))),
     ];
     let mut text: String = head
         .into_iter()
@@ -71,6 +70,17 @@ pub fn write(
     }
     folder.add("scenario.yaml", text);
     Ok(folder)
+}
+
+/// What a `deploy` step must say to get from one setup to the other. Maps are merged, so what goes is set to null.
+fn flux_change(from: &FluxSetup, to: &FluxSetup) -> Value {
+    let (from, mut to) = (flux(from), flux(to));
+    for map in ["shards", "featureGates", "args"] {
+        for key in from[map].as_object().into_iter().flat_map(|it| it.keys()) {
+            to[map][key] = to[map][key].take();
+        }
+    }
+    to
 }
 
 fn flux(setup: &FluxSetup) -> Value {

@@ -67,10 +67,13 @@ pub fn add_disarming(folder: &mut Folder, base: &str, rules: &Guard, mut more: V
     more["redirects"] = redirects.collect();
     more["leaveOut"] = json!(left_out);
     more["absent"] = objects(&rules.absent);
+    more["unattended"] = json!(rules.unattended);
     more["undecrypted"] = json!(rules.undecrypted);
     more["variables"] = json!(rules.variables);
     more["generated"] = json!(rules.generated);
-    let path = format!("{base}/disarm.yaml");
-    folder.add(&path, escaped(&tidy(more)));
+    let (path, mut all) = (format!("{base}/disarm.yaml"), tidy(more));
+    // An empty list says that every pod is simulated.
+    rules.real.iter().for_each(|real| all["real"] = objects(real));
+    folder.add(&path, escaped(&all));
     path
 }

@@ -8,7 +8,7 @@ use upgauge_model::plan::{Assumption, Topic};
 
 use super::folder::Folder;
 use super::refs::{self, tidy};
-use super::timing;
+use super::{flux_change, timing};
 use crate::draft::Draft;
 use crate::error::Error;
 use crate::objects;
@@ -40,6 +40,13 @@ pub fn write(
         "untested": listed(Topic::Untested),
     });
     let stubs = folder.add_objects("", "stubs", objects::inert_crds().iter().chain(&draft.prerequisites));
+    let (mut forth, mut back, mut crds) = (Vec::new(), Vec::new(), Value::Null);
+    if let Some(new) = &draft.new_flux {
+        crds = folder.add_objects("to", "flux-crds", &new.crds);
+        forth.push(json!({"deploy": {"flux": flux_change(&draft.flux, &new.setup)}}));
+        back.push(json!({"deploy": {"flux": flux_change(&new.setup, &draft.flux)}}));
+    }
+    let apply_crds = Vec::from_iter((!crds.is_null()).then(|| json!({"apply": crds})));
     let [old, new] = draft.refs;
 
     let [serve_old, serve_new] = refs::add_served(folder, old.serve, new.serve, request.canary);
@@ -62,31 +69,30 @@ pub fn write(
     }
     let mut converge = settle("upgrade");
     converge["killController"] = faults.kill_controller.then_some(true).into();
+    steps.push(disarm_new.clone());
+    steps.extend(starting(UPGRADE, [forth, apply_crds.clone(), vec![json!({"serve": serve_new})]].concat()));
     steps.extend([
-        disarm_new.clone(),
-        json!({"serve": serve_new, "as": UPGRADE}),
         json!({"settle": tidy(converge), "as": CONVERGED}),
         json!({"soak": duration::format(SOAK * request.time_scale), "title": "watch whether it stays quiet"}),
     ]);
     // Both of the later steps change the cluster, and a forced upgrade may even mend what the first one left out.
     if !options.no_fresh_install {
-        let install = [
-            disarm_new,
-            json!({"apply": stubs}),
-            json!({"serve": serve_new}),
-            json!({"settle": settle("install")}),
-        ];
+        let serve = vec![json!({"serve": serve_new}), json!({"settle": settle("install")})];
+        let install = [vec![disarm_new, json!({"apply": stubs})], apply_crds, serve].concat();
         steps.push(json!({"freshInstall": install, "as": FRESH_INSTALL}));
     }
     if request.second_render {
         steps.push(json!({"settle": settle("second-render"), "as": SECOND_RENDER}));
     }
     if options.rollback {
-        steps.extend([
-            disarm_old,
-            json!({"serve": serve_old, "as": ROLLBACK}),
-            json!({"settle": settle("upgrade"), "title": "wait until the old ref is back"}),
-        ]);
+        steps.push(disarm_old);
+        steps.extend(starting(ROLLBACK, [back, vec![json!({"serve": serve_old})]].concat()));
+        steps.push(json!({"settle": settle("upgrade"), "title": "wait until the old ref is back"}));
     }
     Ok(steps)
+}
+
+fn starting(moment: &str, mut steps: Vec<Value>) -> Vec<Value> {
+    steps[0]["as"] = moment.into();
+    steps
 }

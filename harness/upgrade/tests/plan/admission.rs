@@ -80,3 +80,34 @@ fn timeouts_are_scaled_once_and_defaults_too() {
     let upgrade = json!({"timeout": "3m", "strategy": {"name": "RetryOnFailure", "retryInterval": "30s"}});
     assert_eq!(release["spec"], json!({"interval": "1h", "timeout": "30s", "upgrade": upgrade}));
 }
+
+#[test]
+fn a_health_check_does_not_wait_for_an_operator_that_does_not_run() {
+    let repo = crate::repository::Repo::new();
+    let checks = "[{apiVersion: example.com/v1, kind: Store, current: status.ok, failed: status.bad}, \
+                  {apiVersion: apps/v1, kind: Deployment, current: status.replicas == 2}]";
+    let spec = format!(
+        "spec: {{path: ./app, sourceRef: {{kind: GitRepository, name: flux-system}}, healthCheckExprs: {checks}}}"
+    );
+    let manifest = crate::fleet::object("kustomize.toolkit.fluxcd.io/v1 Kustomization", "app", &spec);
+    repo.write("cluster/app.yaml", &manifest)
+        .write("app/a.yaml", &crate::fleet::object("v1 ConfigMap", "a", ""))
+        .tag("v1.0.0");
+    let upgrade = crate::fleet::auto_stubbed(&repo);
+    crate::repository::assert_says(&upgrade, "every Store counts as healthy");
+
+    let mut object = upgauge_model::yaml::documents(&manifest).unwrap().pop().unwrap();
+    for _ in 0..2 {
+        upgauge_model::disarm::admit(
+            crate::repository::guard(&upgrade),
+            &mut object,
+            &serde_json::Value::Null,
+        );
+    }
+    let checks = &object["spec"]["healthCheckExprs"];
+    assert_eq!(
+        [&checks[0]["current"], &checks[0]["failed"]],
+        ["true || (status.ok\n)", "false && (status.bad\n)"]
+    );
+    assert_eq!(checks[1]["current"], "status.replicas == 2");
+}

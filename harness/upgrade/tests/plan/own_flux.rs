@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use upgauge_model::plan::Action;
 use upgauge_upgrade::{Error, Options, Upgrade, plan_with};
 
 use crate::fleet::{auto_stubbed, object, release, stubs, with_helm};
@@ -107,4 +108,30 @@ fn a_resource_set_is_expanded_for_each_input_and_fails_on_one_that_is_not_there(
     let served = String::from_utf8_lossy(&served.0);
     assert!(["red-one", "blue", "{{ kept }}", "X", "no"].iter().all(|it| served.contains(it)), "{served}");
     assert_says(&upgrade, "resourceset-flux-system-teams does not build at WORKTREE");
+}
+
+#[test]
+fn a_change_of_flux_is_a_step_of_the_upgrade_and_is_undone_by_the_rollback() {
+    let repo = Repo::new();
+    repo.write("cluster/flux.yaml", &controller("helm-controller", "v2.7.5")).tag("v1.0.0");
+    repo.write("cluster/flux.yaml", &controller("helm-controller", "v2.8.8").replace("=7", "=9"));
+    let upgrade = plan_with(&repo.of_path(&[]), &Options { rollback: true, ..Options::default() }).unwrap();
+    let changes = upgrade.plan.steps.iter().filter_map(|step| match &step.action {
+        Action::DeployFlux { setup, .. } => Some((step.moment.as_deref()?, setup)),
+        _ => None,
+    });
+    let [("upgrade", new), ("rollback", back)] = changes.collect::<Vec<_>>()[..] else {
+        panic!("{:#?}", upgrade.plan.steps)
+    };
+    assert_eq!((new.workers, new.feature_gates.get("UseHelm3Defaults")), (Some(9), None));
+    assert!(upgrade.plan.flux.feature_gates["UseHelm3Defaults"] && upgrade.changes_anything());
+    assert_eq!(*back, upgrade.plan.flux);
+}
+
+#[test]
+fn a_version_that_changes_nothing_that_runs_here_is_said_to_be_untested() {
+    let repo = Repo::new();
+    repo.write("cluster/flux.yaml", &controller("helm-controller", "v2.6.4")).tag("v1.0.0");
+    repo.write("cluster/flux.yaml", &controller("helm-controller", "v2.7.5"));
+    assert_says(&auto_stubbed(&repo), "changes Flux's version, which is not tested");
 }

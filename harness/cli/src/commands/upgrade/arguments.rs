@@ -90,6 +90,9 @@ pub struct Arguments {
     /// Give the local cluster exactly this many nodes [default: one more whenever a pod has none]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100))]
     pub nodes: Option<u32>,
+    /// On kind, give this HelmRelease or Kustomization its real images; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub real: Vec<String>,
     /// Exit with 1 if a check warns
     #[arg(long)]
     pub fail_on_warning: bool,

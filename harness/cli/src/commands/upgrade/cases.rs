@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use upgauge_cluster::ClusterKind;
 use upgauge_model::policy::FindingWaiver;
 use upgauge_model::scenario::configuration::{self, Configuration, Settings};
 use upgauge_report::format::{command, plain};
@@ -120,6 +121,12 @@ fn fill(given: Arguments, file: Settings) -> Result<Arguments, Failure> {
     let whole = Arguments {
         only: if given.only.is_empty() { file.only } else { given.only },
         values: after(file.values, given.values),
+        // One file serves runs on either cluster.
+        real: if given.real.is_empty() && given.execution.environment.cluster == ClusterKind::Kind {
+            file.real
+        } else {
+            given.real
+        },
         namespace: given.namespace.or(file.namespace),
         from: given.from.or(file.from),
         to: given.to.or(file.to),

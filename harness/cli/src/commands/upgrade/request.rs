@@ -31,6 +31,7 @@ impl Arguments {
             mirrors: self.mirror.clone(),
             auto_stubs: self.auto_stubs,
             changed: self.changed,
+            real: self.real.clone(),
             ..Options::default()
         }
     }
@@ -45,9 +46,9 @@ impl Arguments {
         let environment = &self.execution.environment;
         let toolbox = Toolbox::new(environment.tool_options())?;
         let subject = match (&self.path, &self.chart) {
-            (Some(_), _) if environment.cluster != ClusterKind::Local => {
+            _ if environment.cluster == ClusterKind::Local && !self.real.is_empty() => {
                 return Err(Failure::input(
-                    "--path needs --cluster local: only there can its sources be kept off the network",
+                    "--real needs --cluster kind, since the local cluster runs no containers",
                 ));
             }
             (Some(dir), _) => {

@@ -33,6 +33,7 @@ impl Arguments {
         let mirror =
             |(from, to): &(String, String)| format!("{}={}", address::public(from), address::public(to));
         pairs.extend(self.mirror.iter().map(|it| ("--mirror", mirror(it))));
+        pairs.extend(self.real.iter().map(|name| ("--real", name.clone())));
         pairs.extend(self.name.clone().map(|name| ("--name", name)));
         pairs.extend(self.slow_source.map(|delay| ("--slow-source", duration::format(delay))));
         pairs.extend(self.nodes.map(|nodes| ("--nodes", nodes.to_string())));

@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use futures::FutureExt;
+use futures::future::{BoxFuture, select};
 use serde_json::{Value, json};
 use tokio::process::Command;
 use upgauge_api::Resource;
@@ -15,6 +17,7 @@ use upgauge_model::recording::Event;
 
 use super::Kubelet;
 use crate::error::{Error, io, write};
+use crate::isolation;
 use crate::local::pki;
 use crate::mutex::lock;
 use crate::process::Process;
@@ -53,10 +56,16 @@ pub async fn start(
     for (name, value) in &overrides.env {
         env.insert(name.clone(), launch.fill(value)?);
     }
-    let mut command = Command::new(&image.program);
+    let (mut command, relays) = match overrides.isolated {
+        true => launch.enclose(&image.program).await.map(|(command, relays)| (command, Some(relays)))?,
+        false => (Command::new(&image.program), None),
+    };
     command.args(&image.leading_args).args(args).env_clear().envs(env).current_dir(&launch.dir);
     let log = kubelet.log_path(pod, text(container, "/name"), restarts);
     let process = Arc::new(Process::start(command, &log)?);
+    if let Some(relays) = relays {
+        tokio::spawn(select(relays, process.exited().boxed()).map(drop));
+    }
     lock(&kubelet.processes).entry(uid.to_owned()).or_default().push(process.clone());
     (kubelet.sink)(Event::Component(image.component.clone()));
     (kubelet.sink)(Event::Override {
@@ -71,6 +80,23 @@ pub async fn start(
 impl Launch<'_> {
     fn namespace(&self) -> &str {
         text(self.pod, "/metadata/namespace")
+    }
+
+    async fn enclose(&self, program: &Path) -> Result<(Command, BoxFuture<'static, ()>), Error> {
+        let declared = items(self.container, "/ports").iter().filter(|port| port["protocol"] == "TCP");
+        let mut ports: Vec<(u16, u16)> = Vec::new();
+        for own in declared.filter_map(|port| u16::try_from(port["containerPort"].as_u64()?).ok()) {
+            ports.push((own, self.kubelet.network.assign_port(self.pod, &own.to_string())?));
+        }
+        let api_server = self.kubelet.server.rsplit(':').next().and_then(|port| port.parse().ok());
+        let enclosed = isolation::enclose(&self.dir, api_server.unwrap_or_default(), &ports).await;
+        let (mut command, relays) = enclosed.map_err(io("give the program a network of its own"))?;
+        command.arg(program);
+        Ok((command, relays))
+    }
+
+    fn kubeconfig(&self) -> PathBuf {
+        self.dir.join(format!("{}.kubeconfig", text(self.container, "/name")))
     }
 
     async fn environment(&self) -> Result<Env, Error> {
@@ -155,7 +181,7 @@ impl Launch<'_> {
         let request = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {"expirationSeconds": TOKEN_SECONDS}});
         let answer = self.kubelet.client.post(&SERVICE_ACCOUNT, &account, "token", &request).await?;
         let credentials = json!({"token": answer["status"]["token"]});
-        let path = self.dir.join(format!("{}.kubeconfig", text(self.container, "/name")));
+        let path = self.kubeconfig();
         write(
             &path,
             pki::kubeconfig(&self.kubelet.server, &self.kubelet.authority, self.namespace(), &credentials),
@@ -187,6 +213,7 @@ impl Launch<'_> {
                 Some(("port", port)) => self.kubelet.network.assign_port(self.pod, port)?.to_string(),
                 Some(("volume", path)) => self.volume(Path::new(path))?,
                 Some(("service", service)) => self.service(service)?,
+                Some(("file", "kubeconfig")) => self.kubeconfig().to_string_lossy().into_owned(),
                 _ => format!("{{{inside}}}"),
             };
             rest = after;

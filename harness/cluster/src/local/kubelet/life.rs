@@ -12,9 +12,11 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::sleep;
+use upgauge_api::Objects;
 use upgauge_api::resource::{NODE, POD};
 use upgauge_kube::kubelet::{Need, Refusal, probe_errors};
-use upgauge_kube::object::{items, text};
+use upgauge_kube::object::{items, label, text};
+use upgauge_kube::scheduling::{PODS_LABEL, REAL};
 use upgauge_model::plan::PodBehaviour;
 
 use super::gate::Gate;
@@ -45,7 +47,7 @@ pub async fn run(kubelet: Arc<Kubelet>) {
     let mut pods: HashMap<String, watch::Sender<Arc<Value>>> = HashMap::new();
     loop {
         let mut gone = std::mem::take(&mut pods);
-        for pod in changes.borrow_and_update().all(&POD).filter(|pod| pod["spec"]["nodeName"].is_string()) {
+        for pod in placed(&changes.borrow_and_update()) {
             let uid = text(pod, "/metadata/uid");
             let (uid, sender) = gone.remove_entry(uid).unwrap_or_else(|| {
                 let (sender, receiver) = watch::channel(pod.clone());
@@ -61,6 +63,13 @@ pub async fn run(kubelet: Arc<Kubelet>) {
             return;
         }
     }
+}
+
+/// A real node has a kubelet of its own.
+fn placed(seen: &Objects) -> impl Iterator<Item = &Arc<Value>> {
+    let is_real =
+        |name: &str| seen.get(&NODE, "", name).is_some_and(|node| label(node, PODS_LABEL) == Some(REAL));
+    seen.all(&POD).filter(move |pod| pod["spec"]["nodeName"].as_str().is_some_and(|name| !is_real(name)))
 }
 
 async fn live(kubelet: Arc<Kubelet>, mut updates: watch::Receiver<Arc<Value>>) {
@@ -225,12 +234,17 @@ impl Life<'_> {
         Exit { code, message: last_lines(process.log(), 3) }
     }
 
-    /// Waits for the first success of a plain HTTP readiness probe, if the mapping has moved its port.
+    /// Waits for the first success of an HTTP readiness probe, if the mapping has moved its port.
     async fn probe(&self, spec: &Value) {
         let probe = &spec["readinessProbe"]["httpGet"];
         let port = name_or_number(&probe["port"]);
-        if probe["scheme"] == "HTTP" && self.kubelet.network.port(&self.pod, &port).is_some() {
-            while self.kubelet.get(&self.pod, &port, text(probe, "/path")).await.is_err() {
+        if probe.is_object() && self.kubelet.network.port(&self.pod, &port).is_some() {
+            while self
+                .kubelet
+                .get(&self.pod, text(probe, "/scheme"), &port, text(probe, "/path"))
+                .await
+                .is_err()
+            {
                 sleep(PROBE_PERIOD).await;
             }
         }

@@ -69,7 +69,10 @@ impl Kubelet {
         authority: &Authority,
         server: &str,
     ) -> Result<Arc<Self>, Error> {
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(HTTP_DEADLINE).build();
+        // A kubelet does not verify the certificate of what it probes.
+        let http =
+            reqwest::Client::builder().no_proxy().tls_certs_only([]).tls_danger_accept_invalid_certs(true);
+        let http = http.timeout(HTTP_DEADLINE).build();
         Ok(Arc::new(Self {
             client,
             informer,
@@ -126,13 +129,14 @@ impl Kubelet {
     }
 
     /// A GET on a container port that the pod's mapping has put on loopback.
-    pub async fn get(&self, pod: &Value, port: &str, path: &str) -> Result<String, Error> {
+    pub async fn get(&self, pod: &Value, scheme: &str, port: &str, path: &str) -> Result<String, Error> {
         let failed = |cause: String| {
             Error::Other(format!("cannot get {path} from port {port} of {}: {cause}", Key::of(pod)))
         };
         let number =
             self.network.port(pod, port).ok_or_else(|| failed("no override uses that port".to_owned()))?;
-        let request = self.http.get(format!("http://127.0.0.1:{number}/{}", path.trim_start_matches('/')));
+        let request =
+            self.http.get(format!("{scheme}://127.0.0.1:{number}/{}", path.trim_start_matches('/')));
         let page = async { request.send().await?.error_for_status()?.text().await };
         page.await.map_err(|error| failed(error.to_string()))
     }

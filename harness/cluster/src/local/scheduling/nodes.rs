@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, timeout};
 use upgauge_api::resource::{CLAIM, NODE, POD};
 use upgauge_api::{Client, Informer, Objects};
 use upgauge_kube::object::{Key, condition, text};
-use upgauge_kube::scheduling::{Cluster, Remedy, Shape, claims, is_live, workload};
+use upgauge_kube::scheduling::{Cluster, PODS_LABEL, Remedy, SIMULATED, Shape, claims, is_live, workload};
 use upgauge_tools::Program;
 
 use super::snapshot;
@@ -44,6 +44,8 @@ pub struct Nodes {
     /// With this, no node is added or changed.
     pub fixed: Option<u32>,
     pub has_scheduler: bool,
+    /// The cluster has a real node too, and the nodes and pods of this one are told apart by [`PODS_LABEL`].
+    pub beside_real: bool,
 }
 
 /// A pod that has no node.
@@ -90,7 +92,9 @@ impl Nodes {
             }
             None => !self.is_the_schedulers(pod) || complaint(pod).is_some(),
         };
-        seen.all(&POD).filter(is_stuck).filter(|pod| is_live(pod)).cloned().collect()
+        let is_simulated =
+            |pod: &Value| !self.beside_real || pod["spec"]["nodeSelector"][PODS_LABEL] == SIMULATED;
+        seen.all(&POD).filter(is_stuck).filter(|pod| is_live(pod) && is_simulated(pod)).cloned().collect()
     }
 
     fn is_the_schedulers(&self, pod: &Value) -> bool {
@@ -127,7 +131,8 @@ impl Nodes {
         if self.fixed.is_some() || refused || waiting.since.elapsed() < patience {
             return None;
         }
-        let Remedy { node, is_new, extras } = cluster.remedy(&pod)?;
+        let Remedy { node, is_new, mut extras } = cluster.remedy(&pod)?;
+        extras.retain(|it| !it.starts_with(PODS_LABEL));
         if is_new && cluster.nodes.len() >= MOST_NODES {
             self.assumptions
                 .add(format!("no node was added beyond {MOST_NODES}, though pods were waiting for one"));
@@ -182,7 +187,10 @@ impl Nodes {
     }
 
     async fn register(&self, shape: &Shape) -> Option<()> {
-        let wanted = json!(shape.node());
+        let mut wanted = json!(shape.node());
+        if self.beside_real {
+            wanted["metadata"]["labels"][PODS_LABEL] = SIMULATED.into();
+        }
         let node = persist(|| self.client.apply(&NODE, &wanted)).await?;
         let mut status = wanted["status"].clone();
         status["conditions"] =
@@ -191,7 +199,14 @@ impl Nodes {
         // Admission taints a new node, and the controller that would lift that does not run.
         let open = json!({"spec": {"taints": null}});
         let node = persist(|| self.client.merge(&NODE, &node, &open)).await?;
-        self.seen(|seen| seen.get(&NODE, "", shape.name()).is_some_and(|it| **it == node)).await
+        self.seen(|seen| {
+            seen.get(&NODE, "", shape.name()).is_some_and(|it| {
+                it["spec"] == node["spec"]
+                    && it["status"] == node["status"]
+                    && it["metadata"]["labels"] == node["metadata"]["labels"]
+            })
+        })
+        .await
     }
 
     /// The next decision must take this one's write into account.

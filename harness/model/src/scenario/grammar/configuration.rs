@@ -28,6 +28,11 @@ pub static UPGRADE: Table = table(
                 "A chart's folder, from the top of the repository, or a published chart's URL.",
             ),
             optional("only", Several(&Text), "The Kustomizations to test, with what they need."),
+            optional(
+                "real",
+                Several(&Text),
+                "On kind, the releases and Kustomizations that get their real images.",
+            ),
             optional("values", Several(&Text), "Files of the chart's values, for both refs."),
             optional("namespace", Text, "The chart's namespace; default when unset."),
         ],

@@ -134,6 +134,11 @@ pub static IMAGE: Table = table(
             alternative("build", Shape::Table(&BUILD), "A program that is built before any cluster starts."),
             optional("flags", Map(&Text), "Flags to set, or with null to drop."),
             optional("env", Map(&Text), "Variables to set."),
+            optional(
+                "isolated",
+                Boolean,
+                "On the local cluster it gets a network of its own, and keeps its ports.",
+            ),
         ],
         CONDITIONAL,
     ],

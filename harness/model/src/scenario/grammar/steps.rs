@@ -163,6 +163,10 @@ pub static SIMULATIONS: &[&Table] = &[
         &[&[required("webhook", Text, "NAMESPACE/SERVICE, which admits while it has a ready pod.")]],
     ),
     &table(
+        "a certificate simulation",
+        &[&[required("certificates", Word(&["issue"]), "A fake cert-manager issues every Certificate.")]],
+    ),
+    &table(
         "an origin simulation",
         &[&[required("origin", Text, "Paths below ${url:origin}, where * stands for anything.")], RESPONSE],
     ),

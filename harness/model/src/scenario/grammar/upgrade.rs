@@ -21,6 +21,12 @@ pub static DISARM: Table = table(
             "What a Kustomization, as NAMESPACE/NAME, must not apply.",
         ),
         optional("absent", List(&OBJECTS), "What no dependsOn or healthChecks waits for."),
+        optional(
+            "real",
+            List(&OBJECTS),
+            "On kind, the releases and Kustomizations whose pods are real. Others are then simulated.",
+        ),
+        optional("unattended", List(&Text), "The kinds, as Kind.group, that no healthCheckExprs waits for."),
         optional("undecrypted", List(&Text), "The Kustomizations that fail on what was a SOPS file."),
         optional("variables", Map(&Map(&Text)), "Values for the postBuild of a Kustomization."),
         optional(

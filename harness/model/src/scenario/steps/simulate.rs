@@ -42,6 +42,10 @@ pub fn simulation(r: &Reader, node: &Node) -> Read<Titled> {
             let (after, objects) = (after(), subject::selector(r, node)?);
             (format!("the status of {objects}"), Simulation::Status { objects, status: status?, after })
         }
+        ("certificates", node) => {
+            scalar::word(r, node, &["issue"])?;
+            ("cert-manager".to_owned(), Simulation::Certificates)
+        }
         ("webhook", node) => {
             let (namespace, service) = scalar::namespaced_name(r, node)?;
             (format!("the webhook {namespace}/{service}"), Simulation::Webhook { namespace, service })

@@ -48,7 +48,7 @@ pub fn disarm(r: &Reader, node: &Node) -> Read<Titled> {
     let left_out = fields.optional("leaveOut", |r, node| {
         r.by_key(node, |_, list| all(r.list(list)?.iter().map(|object| key(r, object))))
     });
-    let absent = fields.optional("absent", |r, node| all(r.list(node)?.iter().map(|object| key(r, object))));
+    let keys = |name| fields.optional(name, |r, node| all(r.list(node)?.iter().map(|object| key(r, object))));
     let variables = fields.optional("variables", |r, node| {
         r.by_key(node, |_, values| r.by_key(values, |_, value| scalar::verbatim(r, value)))
     });
@@ -61,7 +61,9 @@ pub fn disarm(r: &Reader, node: &Node) -> Read<Titled> {
         nowhere: format!("{GIT_URL}/missing"),
         redirects: redirects.unwrap_or_default(),
         left_out: left_out.unwrap_or_default(),
-        absent: absent.unwrap_or_default(),
+        absent: keys("absent").unwrap_or_default(),
+        real: keys("real"),
+        unattended: fields.optional("unattended", texts).unwrap_or_default(),
         undecrypted: fields.optional("undecrypted", texts).unwrap_or_default(),
         variables: variables.unwrap_or_default(),
         generated: fields.optional("generated", texts).unwrap_or_default(),
