@@ -197,11 +197,24 @@ pub fn first_difference(a: &Value, b: &Value) -> Option<String> {
     let within = |name: &str, a, b| first_difference(a, b).map(|path| format!("/{name}{path}"));
     match (a, b) {
         (Value::Object(left), Value::Object(right)) => {
-            left.keys().chain(right.keys()).find_map(|name| within(name, &a[name], &b[name]))
+            left.keys().chain(right.keys().filter(|name| !left.contains_key(*name))).find_map(|name| within(name, &a[name], &b[name]))
         }
         (Value::Array(left), Value::Array(right)) if left.len() == right.len() => {
             (0..left.len()).find_map(|index| within(&index.to_string(), &a[index], &b[index]))
         }
         _ => (a != b).then(String::new),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A CRD's schema is this deep, and visiting each field once for each side would never end.
+    #[test]
+    fn deep_objects_are_compared_field_by_field() {
+        let deep = |leaf: Value| (0..64).fold(leaf, |inner, _| json!({"a": inner}));
+        assert_eq!(first_difference(&deep(json!({})), &deep(json!({}))), None);
+        assert_eq!(first_difference(&deep(json!({})), &deep(json!({"new": 1}))), Some("/a".repeat(64) + "/new"));
     }
 }
