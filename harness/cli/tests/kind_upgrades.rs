@@ -31,7 +31,7 @@ impl Surroundings {
         folder.write("registry.yaml", format!("{{version: 0.1, storage: {{filesystem: {{rootdirectory: {store}}}}}, http: {{addr: '{address}'}}}}"));
         let mut command = Command::new("docker-registry");
         command.arg("serve").arg(folder.path("registry.yaml")).stdout(Stdio::null()).stderr(Stdio::null());
-        let mut made =
+        let made =
             Self { registry: command.spawn().unwrap(), address, outsider: String::new(), _folder: folder };
         let (folder, address) = (&made._folder, &made.address);
         until("the registry listens", || TcpStream::connect(address).ok());

@@ -196,9 +196,10 @@ fn declared(state: &Value) -> Value {
 pub fn first_difference(a: &Value, b: &Value) -> Option<String> {
     let within = |name: &str, a, b| first_difference(a, b).map(|path| format!("/{name}{path}"));
     match (a, b) {
-        (Value::Object(left), Value::Object(right)) => {
-            left.keys().chain(right.keys().filter(|name| !left.contains_key(*name))).find_map(|name| within(name, &a[name], &b[name]))
-        }
+        (Value::Object(left), Value::Object(right)) => left
+            .keys()
+            .chain(right.keys().filter(|name| !left.contains_key(*name)))
+            .find_map(|name| within(name, &a[name], &b[name])),
         (Value::Array(left), Value::Array(right)) if left.len() == right.len() => {
             (0..left.len()).find_map(|index| within(&index.to_string(), &a[index], &b[index]))
         }
@@ -215,6 +216,9 @@ mod tests {
     fn deep_objects_are_compared_field_by_field() {
         let deep = |leaf: Value| (0..64).fold(leaf, |inner, _| json!({"a": inner}));
         assert_eq!(first_difference(&deep(json!({})), &deep(json!({}))), None);
-        assert_eq!(first_difference(&deep(json!({})), &deep(json!({"new": 1}))), Some("/a".repeat(64) + "/new"));
+        assert_eq!(
+            first_difference(&deep(json!({})), &deep(json!({"new": 1}))),
+            Some("/a".repeat(64) + "/new")
+        );
     }
 }

@@ -3,12 +3,15 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use futures::FutureExt;
+use futures::future::{LocalBoxFuture, Shared};
 use serde_json::Value;
+use tokio::sync::watch;
 use upgauge_cluster::ClusterKind;
 use upgauge_kube::flux::{HELM_GROUP, KUSTOMIZE_GROUP};
 use upgauge_kube::object::{group, is_true};
 use upgauge_kube::origin;
-use upgauge_model::plan::{CasePlan, Step};
+use upgauge_model::plan::{Action, CasePlan, Phase, Settle, Step};
 use upgauge_model::recording::{self, Ending, Event, FreshInstall};
 
 use super::{CaseRun, Error, conduct};
@@ -16,16 +19,48 @@ use crate::job::{Job, Progress, Reporter};
 use crate::observe::Observers;
 use crate::start_slot::StartSlot;
 
+/// The install on a second cluster. It goes on for as long as something waits for it.
+#[derive(Clone)]
+pub struct SecondCluster {
+    /// Of the `freshInstall` step.
+    pub step: usize,
+    install: Shared<LocalBoxFuture<'static, Result<FreshInstall, Error>>>,
+    doing: watch::Receiver<String>,
+}
+
+impl SecondCluster {
+    /// Never returns.
+    pub async fn drive(this: Option<Self>) {
+        if let Some(second) = this {
+            let _ = second.install.await;
+        }
+        std::future::pending().await
+    }
+}
+
 impl CaseRun<'_> {
-    pub(super) async fn install_afresh(&self, steps: &[Step]) -> Result<(), Error> {
-        let install = match self.job.cluster {
-            ClusterKind::Local => {
-                self.recorder.has_second_cluster.store(true, Ordering::Relaxed);
-                let install = self.on_second_cluster(steps).await;
-                self.recorder.has_second_cluster.store(false, Ordering::Relaxed);
-                install?
-            }
-            ClusterKind::Kind => FreshInstall {
+    /// The first install is mostly spent waiting, and no check times it, so the second can go on beside it. Returns that
+    /// one, with the step before which it must have ended: the first that names a moment after that install.
+    pub(super) fn second_cluster_ahead(&self) -> Option<(SecondCluster, usize)> {
+        let steps = &self.job.plan.steps;
+        let first = steps.iter().position(|step| step.moment.is_some())?;
+        let timed = first + 1 + steps[first + 1..].iter().position(|step| step.moment.is_some())?;
+        let (index, own) = steps.iter().enumerate().find_map(|(index, step)| match &step.action {
+            Action::FreshInstall(own) => Some((index, own)),
+            _ => None,
+        })?;
+        // A user's command may count on the steps before it.
+        let is_free = own.iter().all(|step| !matches!(step.action, Action::Exec { .. }));
+        let is_install = matches!(steps[first].action, Action::Settle(Settle { phase: Phase::Install, .. }));
+        (self.job.cluster == ClusterKind::Local && is_install && is_free && timed <= index)
+            .then(|| (self.second_cluster(index, own), timed))
+    }
+
+    pub(super) async fn install_afresh(&self, index: usize, steps: &[Step]) -> Result<(), Error> {
+        let install = match (self.job.cluster, self.ahead.as_ref().filter(|it| it.step == index)) {
+            (ClusterKind::Local, Some(ahead)) => self.wait_for(ahead).await?,
+            (ClusterKind::Local, None) => self.wait_for(&self.second_cluster(index, steps)).await?,
+            (ClusterKind::Kind, _) => FreshInstall {
                 skipped: Some("it needs the local cluster".to_owned()),
                 ..FreshInstall::default()
             },
@@ -34,40 +69,61 @@ impl CaseRun<'_> {
         Ok(())
     }
 
+    pub(super) async fn wait_for(&self, second: &SecondCluster) -> Result<FreshInstall, Error> {
+        let (mut install, mut doing) = (second.install.clone(), second.doing.clone());
+        loop {
+            self.waiting_for.send_replace(format!("the second cluster ({})", *doing.borrow_and_update()));
+            tokio::select! {
+                install = &mut install => return install,
+                Ok(()) = doing.changed() => {}
+            }
+        }
+    }
+
     /// Its recording stays in the first cluster's private folder, and serves only its own steps.
-    async fn on_second_cluster(&self, steps: &[Step]) -> Result<FreshInstall, Error> {
-        let dir = self.dir.join(format!("fresh-{:.0}", self.recorder.now()));
-        let recorder = Arc::new(self.recorder.beside(&dir.join(recording::FILE))?);
-        let plan = CasePlan { steps: steps.to_vec(), flux: self.flux.clone(), ..self.job.plan.clone() };
-        let job = Job { plan, ..self.job.clone() };
-        self.waiting_for.send_replace("a turn to start a cluster".to_owned());
-        let (slot, waiting_for) = (Mutex::new(Some(StartSlot::take().await?)), self.waiting_for.clone());
-        let report: Reporter = Arc::new(move |progress| match progress {
-            Progress::Started => drop(slot.lock().unwrap_or_else(PoisonError::into_inner).take()),
-            Progress::Doing(what) | Progress::Waiting(what) => {
-                waiting_for.send_replace(format!("the second cluster ({what})"));
-            }
+    fn second_cluster(&self, step: usize, steps: &[Step]) -> SecondCluster {
+        let changed = self.job.plan.steps[..step].iter().rev().find_map(|step| match &step.action {
+            Action::DeployFlux { setup, .. } => Some(setup),
+            _ => None,
         });
-        let (mut cluster, mut observers) = (None, Observers::default());
-        let ending = Box::pin(conduct(&job, &dir, &recorder, report, &mut cluster, &mut observers)).await;
-        let objects: Vec<Value> = {
-            let state = recorder.subscribe();
-            let state = state.borrow();
-            let all = state.resources.iter().flat_map(|resource| state.objects.all(resource));
-            all.filter(|object| is_compared(object)).map(|object| Value::clone(object)).collect()
+        let flux = changed.unwrap_or(&self.job.plan.flux).clone();
+        let job = Job {
+            plan: CasePlan { steps: steps.to_vec(), flux, ..self.job.plan.clone() },
+            ..self.job.clone()
         };
-        observers.finish().await;
-        if let Some(cluster) = cluster {
-            cluster.stop().await?;
-        }
-        match ending {
-            Ending::Completed => Ok(FreshInstall { objects, ..FreshInstall::default() }),
-            Ending::StepFailed(why) => {
-                Ok(FreshInstall { objects, error: Some(recorder.scrub(&why)), skipped: None })
+        let (dir, first) = (self.dir.join(format!("fresh-{step}")), self.recorder.clone());
+        let (tell, doing) = watch::channel("a turn to start".to_owned());
+        let install = async move {
+            let recorder = Arc::new(first.beside(&dir.join(recording::FILE))?);
+            let slot = Mutex::new(Some(StartSlot::take().await?));
+            let report: Reporter = Arc::new(move |progress| match progress {
+                Progress::Started => drop(slot.lock().unwrap_or_else(PoisonError::into_inner).take()),
+                Progress::Doing(what) | Progress::Waiting(what) => drop(tell.send_replace(what)),
+            });
+            first.has_second_cluster.store(true, Ordering::Relaxed);
+            let (mut cluster, mut observers) = (None, Observers::default());
+            let ending = conduct(&job, &dir, &recorder, report, &mut cluster, &mut observers).await;
+            let objects: Vec<Value> = {
+                let state = recorder.subscribe();
+                let state = state.borrow();
+                let all = state.resources.iter().flat_map(|resource| state.objects.all(resource));
+                all.filter(|object| is_compared(object)).map(|object| Value::clone(object)).collect()
+            };
+            observers.finish().await;
+            if let Some(cluster) = cluster {
+                cluster.stop().await?;
             }
-            Ending::Skipped(why) | Ending::Broke(why) => Err(Error::Harness(recorder.scrub(&why))),
-            Ending::Interrupted => Err(Error::Harness("the second cluster was interrupted".to_owned())),
-        }
+            first.has_second_cluster.store(false, Ordering::Relaxed);
+            match ending {
+                Ending::Completed => Ok(FreshInstall { objects, ..FreshInstall::default() }),
+                Ending::StepFailed(why) => {
+                    Ok(FreshInstall { objects, error: Some(recorder.scrub(&why)), skipped: None })
+                }
+                Ending::Skipped(why) | Ending::Broke(why) => Err(Error::Harness(recorder.scrub(&why))),
+                Ending::Interrupted => Err(Error::Harness("the second cluster was interrupted".to_owned())),
+            }
+        };
+        SecondCluster { step, install: install.boxed_local().shared(), doing }
     }
 }
 

@@ -38,6 +38,7 @@ use upgauge_model::recording::{Ending, Event};
 pub use self::conduct::conduct;
 use self::faults::ActiveFaults;
 pub use self::foregone::Outlook;
+use self::fresh_install::SecondCluster;
 use self::narration::{Narration, within};
 use self::simulate::Statuses;
 use crate::job::{Job, Progress, Reporter};
@@ -47,7 +48,7 @@ use crate::served::{self, Served};
 /// It covers pulling Flux's images.
 const FLUX_DEADLINE: Seconds = 240.0;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     /// The platform did not do what the scenario expected of it.
     #[error("{0}")]
@@ -102,6 +103,8 @@ pub struct CaseRun<'a> {
     statuses: Statuses,
     /// The fake cert-manager, once a step has asked for it.
     issuer: JoinSet<()>,
+    /// The second cluster, if it has been started before its step.
+    ahead: Option<SecondCluster>,
     /// As it was last installed.
     flux: FluxSetup,
     faults: ActiveFaults,
@@ -135,6 +138,7 @@ impl<'a> CaseRun<'a> {
             served: Served::new(root, url),
             statuses: Statuses::start(cluster.client(), recorder),
             issuer: JoinSet::new(),
+            ahead: None,
             flux: job.plan.flux.clone(),
             faults: ActiveFaults::default(),
             rules: disarm::Rules::default(),
@@ -151,8 +155,23 @@ impl<'a> CaseRun<'a> {
             .await
             .map_err(|error| Error::Harness(format!("installing Flux: {error}")))?;
         (self.report)(Progress::Started);
+        let (ahead, timed) = self.second_cluster_ahead().unzip();
+        self.ahead = ahead.clone();
+        tokio::select! {
+            outcome = self.steps(timed) => outcome,
+            () = SecondCluster::drive(ahead) => unreachable!("it never returns"),
+        }
+    }
+
+    /// The second cluster must have ended before the step `timed`.
+    async fn steps(&mut self, timed: Option<usize>) -> Result<(), Error> {
         let steps = &self.job.plan.steps;
         for (index, step) in steps.iter().enumerate() {
+            if let Some(second) = self.ahead.as_ref().filter(|_| timed == Some(index)) {
+                (self.report)(Progress::Doing("finishing the fresh install on a second cluster".to_owned()));
+                let ended = async { self.wait_for(second).await.map(drop) };
+                within(steps[second.step].deadline, self.narration(), ended).await?;
+            }
             (self.report)(Progress::Doing(format!("step {}/{}: {}", index + 1, steps.len(), step.title)));
             self.step(index, step)
                 .instrument(tracing::info_span!("step", number = index + 1, title = step.title))
@@ -184,7 +203,7 @@ impl<'a> CaseRun<'a> {
             self.outlook = Mutex::new(Outlook::for_step(self.job, index));
         }
         let action = self.with_urls(&step.action)?;
-        within(step.deadline, self.narration(), self.act(&action)).await?;
+        within(step.deadline, self.narration(), self.act(index, &action)).await?;
         if named_by_its_end {
             mark("");
         }
@@ -201,7 +220,7 @@ impl<'a> CaseRun<'a> {
         Narration { recorder, waiting_for: self.waiting_for.subscribe(), report }
     }
 
-    async fn act(&mut self, action: &Action) -> Result<(), Error> {
+    async fn act(&mut self, index: usize, action: &Action) -> Result<(), Error> {
         match action {
             Action::Deploy(deploy) => self.deploy(deploy).await,
             Action::DeployFlux { setup, wait } => self.deploy_flux(setup, *wait).await,
@@ -222,7 +241,7 @@ impl<'a> CaseRun<'a> {
             Action::Guard(guard) => self.disarm(guard).await,
             Action::Serve(serve) => self.serve(serve).await,
             Action::Settle(settle) => self.come_to_rest(settle).await,
-            Action::FreshInstall(steps) => self.install_afresh(steps).await,
+            Action::FreshInstall(steps) => self.install_afresh(index, steps).await,
             Action::RecordCrds => self.record_crds().await,
             Action::RecordValues => self.record_values().await,
             Action::Exec { command, dir } => self.exec(command, dir.as_deref()).await,
