@@ -9,7 +9,7 @@ use futures::{StreamExt, TryStreamExt};
 use serde_json::Value;
 use upgauge_api::resource::POD;
 use upgauge_cluster::flux;
-use upgauge_kube::object::{label, text};
+use upgauge_kube::object::{Key, label, text};
 use upgauge_model::Seconds;
 use upgauge_model::recording::{Event, LogLine, Reconciles, Source};
 
@@ -76,6 +76,8 @@ struct Last {
     interval: Duration,
     totals: BTreeMap<String, Reconciles>,
     error: Option<String>,
+    /// When its pod was first seen to be gone.
+    gone: Option<Seconds>,
 }
 
 impl Process<'_> {
@@ -99,7 +101,9 @@ impl Process<'_> {
         };
         // The log ends when the process does.
         let ended = tokio::select! { () = self.read_log() => true, () = scraping => false };
-        self.note_gap(&mut last);
+        // In upgauge's own cluster a pod outlasts its process, whose end a kubelet may be slow to tell.
+        let until = last.gone.filter(|_| ended && matches!(self.cluster, Reach::Own(_)));
+        self.note_gap(&mut last, until.unwrap_or_else(|| self.recorder.now()));
         if ended {
             self.recorder.record(Event::ProcessEnded { process: self.id.clone() });
             self.recorder.set_workers(text(&self.pod, "/metadata/name"), None);
@@ -145,10 +149,15 @@ impl Process<'_> {
         let asked = self.recorder.now();
         let page = match self.cluster.metrics(&self.pod, flux::METRICS_PORT).await {
             Ok(page) => page,
-            Err(error) => return last.error = Some(error.to_string()),
+            Err(error) => {
+                if self.recorder.subscribe().borrow().objects.by_key(&Key::of(&self.pod)).is_none() {
+                    last.gone.get_or_insert(asked);
+                }
+                return last.error = Some(error.to_string());
+            }
         };
         let Some(mut scrape) = metrics::parse(&page) else { return };
-        self.note_gap(last);
+        self.note_gap(last, self.recorder.now());
         if let Reach::Live(live) = self.cluster {
             live.rebase(&self.pod, &mut scrape.reconciles);
         }
@@ -159,13 +168,11 @@ impl Process<'_> {
         self.recorder.record(Event::Scrape(scrape));
         self.recorder.set_workers(text(&self.pod, "/metadata/name"), Some(workers));
         let interval = Duration::from_secs_f64(page.len() as f64 / BYTES_A_SECOND).min(LONGEST_INTERVAL);
-        *last = Last { at: Some(self.recorder.now()), interval, totals, error: None };
+        *last = Last { at: Some(self.recorder.now()), interval, totals, ..Last::default() };
     }
 
-    fn note_gap(&self, last: &mut Last) {
-        if let Some(from) =
-            last.at.filter(|at| self.recorder.now() - at > last.interval.as_secs_f64() + MISSED)
-        {
+    fn note_gap(&self, last: &mut Last, until: Seconds) {
+        if let Some(from) = last.at.filter(|at| until - at > last.interval.as_secs_f64() + MISSED) {
             let reason =
                 last.error.take().unwrap_or_else(|| "the metrics endpoint was slow to answer".to_owned());
             self.recorder.record(Event::Gap {
