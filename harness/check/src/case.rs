@@ -5,7 +5,7 @@ use upgauge_model::plan::{Assumption, Topic};
 use upgauge_model::recording::{Ending, Event, Recording};
 use upgauge_model::result::{self, CaseResult, CheckResult, Verdict};
 
-use crate::defaults::Upgrade;
+use crate::defaults::{Upgrade, changes};
 use crate::evidence::Evidence;
 use crate::history::History;
 use crate::holds::Holds;
@@ -32,8 +32,9 @@ pub fn judge(recording: &Recording) -> CaseResult {
     evidence.invalid = invalid(&evidence);
 
     let skipped = matches!(history.ending, Some(Ending::Skipped(_)));
-    let checks: Vec<CheckResult> =
+    let mut checks: Vec<CheckResult> =
         spec.checks.iter().filter(|_| !skipped).map(|check| rules::judge(&evidence, check)).collect();
+    let changes = changes::describe(&evidence, spec, &mut checks);
     let undecided = (evidence.incomplete.clone())
         .or_else(|| evidence.invalid.clone())
         .or_else(|| {
@@ -76,6 +77,8 @@ pub fn judge(recording: &Recording) -> CaseResult {
         not_tested: not_tested::lines(&history, spec, &assumptions),
         assumptions,
         checks,
+        changes,
+        files_url: spec.files_url.clone(),
         holds: all,
         queued: evidence.queue.queued(),
         workers: workers.map(|(name, workers)| (name.clone(), *workers)).collect(),

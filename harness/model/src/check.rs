@@ -32,6 +32,20 @@ pub struct CaseSpec {
     /// The findings of default checks that are accepted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub waivers: Vec<FindingWaiver>,
+    /// Where the repository writes an object, by `Kind/namespace/name`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub places: BTreeMap<String, Place>,
+    /// With a file's path after it, the address at which a browser shows that file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files_url: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    /// From the repository's top.
+    pub file: String,
+    /// Counted from 1.
+    pub line: Option<usize>,
 }
 
 /// A moment that is found in the recording afterwards. Steps name moments too, while they run.

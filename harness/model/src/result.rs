@@ -1,10 +1,15 @@
 //! `result.json`: what was concluded from a recording. Times are measured seconds from the case's start.
 
+mod changes;
+
 use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::changes::{
+    Availability, Change, Changes, FieldChange, ImageChange, ObjectChange, ReleaseChanges, Restart,
+};
 use crate::Seconds;
 use crate::check::{HelmAction, Outcome};
 use crate::component::Component;
@@ -45,6 +50,12 @@ pub struct CaseResult {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub not_tested: Vec<String>,
     pub checks: Vec<CheckResult>,
+    /// Of an upgrade that began, and is judged by default checks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Changes>,
+    /// With a finding's `file` after it, the address at which a browser shows that file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files_url: Option<String>,
     /// In the order of their start.
     pub holds: Vec<Hold>,
     pub queued: Vec<Queued>,
@@ -144,6 +155,18 @@ pub struct Finding {
     /// What follows from it for other objects.
     pub consequences: Vec<Cause>,
     pub already_broken: bool,
+    /// The HelmRelease or Kustomization that the object is or belongs to, as `Kind/namespace/name`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub release: Option<String>,
+    /// The change that the API server refused, if the message quotes such an error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refused: Option<ObjectChange>,
+    /// From the repository's top, at the new ref: where the object is written, or else its release.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// Counted from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -46,7 +46,7 @@ fn regression() -> CaseResult {
             new: Some("web_2".into()),
             remedy: "Keep the label.".into(),
             consequences: vec![cause("Ingress/shop/web", "has no backend")],
-            already_broken: false,
+            ..Finding::default()
         };
         let (object, message) = ("Role/shop/reader".into(), "is gone".into());
         let findings =

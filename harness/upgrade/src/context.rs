@@ -7,6 +7,7 @@ use upgauge_model::plan::{Assumption, Topic};
 use crate::error::Error;
 use crate::migrate::Migration;
 use crate::missing::{self, Missing, What};
+use crate::places::Places;
 use crate::remotes::Remotes;
 use crate::repository::Repository;
 use crate::request::Options;
@@ -21,6 +22,7 @@ pub struct Context {
     pub notes: Vec<Assumption>,
     /// The fake CDI runs.
     pub has_importer: bool,
+    pub places: Places,
 }
 
 impl Context {

@@ -15,6 +15,7 @@ mod migrate;
 pub mod missing;
 mod objects;
 mod placeholder;
+mod places;
 mod promises;
 mod published;
 mod released;
@@ -86,6 +87,7 @@ pub fn plan_with(request: &Request, options: &Options) -> Result<Upgrade, Error>
         migration: Default::default(),
         notes: Vec::new(),
         has_importer: request.faults.stuck_imports.is_some(),
+        places: Default::default(),
     };
     let ([from, to], mut draft) = match &request.subject {
         Subject::Chart { dir, values, namespace } if request.subject.is_published() => {
@@ -110,7 +112,11 @@ pub fn plan_with(request: &Request, options: &Options) -> Result<Upgrade, Error>
     assumptions.sort();
     assumptions.dedup();
     let scenario = scenario::write(request, options, draft, [&from, &to], &assumptions)?;
-    Ok(Upgrade { plan: scenario.plan()?, assumptions, from, to, scenario })
+    let mut plan = scenario.plan()?;
+    plan.spec.files_url =
+        (!context.places.is_empty()).then(|| places::address(&context.repository, &to)).flatten();
+    plan.spec.places = context.places;
+    Ok(Upgrade { plan, assumptions, from, to, scenario })
 }
 
 /// `chart` is the folder of the chart by whose tags the refs go.

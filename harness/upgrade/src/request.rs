@@ -77,5 +77,7 @@ pub struct Options {
     pub flux: Option<String>,
     /// On kind, the HelmReleases and Kustomizations that get their real images, by `NAME` or `NAMESPACE/NAME`.
     pub real: Vec<String>,
+    /// Find the file that writes each object, for findings to point to. A saved scenario does not keep that.
+    pub places: bool,
     pub host: Host,
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use upgauge_kube::flux::REQUEUE_DEPENDENCY;
+use upgauge_kube::flux::{HELM_GROUP, REQUEUE_DEPENDENCY};
 use upgauge_kube::object::Key;
 use upgauge_model::missing::{Missing, What};
 use upgauge_model::plan::{Artifact, Files, FluxSetup, Guard, Serve};
@@ -15,7 +15,7 @@ use crate::error::Error;
 use crate::kinds::Providers;
 use crate::loader::Loader;
 use crate::repository::{Snapshot, Tree};
-use crate::{objects, stubs, template};
+use crate::{objects, places, stubs, template};
 
 /// The release's name, which is the same whatever the chart is called on either side.
 pub const RELEASE: &str = "app";
@@ -32,6 +32,11 @@ pub fn draft(
     let (old, old_missing) = load(context, snapshots[0], &dir, &values, true)?;
     let (new, new_missing) = load(context, snapshots[1], &dir, &values, false)?;
     context.require([old_missing, new_missing])?;
+    if context.options.places {
+        let tree = context.repository.tree(snapshots[1])?;
+        let release = Key::new(HELM_GROUP, "HelmRelease", namespace, RELEASE);
+        context.places = places::of_chart(context, (&tree, &dir), &new, &values, &release)?;
+    }
     let changed = chart::substance(&old) != chart::substance(&new);
     let new = if changed { new } else { old.clone() };
     let values = (!value_files.is_empty()).then_some(values);

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 /// Controllers, and requests to them, leave these behind.
-const BOOKKEEPING: [&str; 8] = [
+pub const BOOKKEEPING: [&str; 8] = [
     "deployment.kubernetes.io/",
     "deprecated.daemonset.",
     "pv.kubernetes.io/",
@@ -14,7 +14,7 @@ const BOOKKEEPING: [&str; 8] = [
     "volumeName",
 ];
 /// What tells the items of a list apart, as in Kubernetes's own merge keys. The first that all items have counts.
-const IDENTITIES: [&[&str]; 7] = [
+pub const IDENTITIES: [&[&str]; 7] = [
     &["mountPath"],
     &["containerPort", "protocol"],
     &["port", "protocol"],

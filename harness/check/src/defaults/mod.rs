@@ -1,5 +1,6 @@
 //! The checks that need no scenario. Each is one file and one line below.
 
+pub mod changes;
 mod definition;
 mod finding;
 mod missing_fields;

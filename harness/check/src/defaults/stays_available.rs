@@ -6,6 +6,7 @@
 mod endpoints;
 mod placement;
 mod replicas;
+mod route;
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -16,6 +17,7 @@ use upgauge_kube::origin::applied_by;
 use upgauge_kube::workload::Rollout;
 
 use self::replicas::Autoscalers;
+pub use self::route::ready_pods;
 use super::definition::{CheckDefinition, DefaultCheck, OBJECTS};
 use super::finding::{Finding, Findings, Severity};
 use super::pods::Pods;

@@ -6,7 +6,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use upgauge_model::policy;
-use upgauge_model::result::Exit;
+use upgauge_model::result::{Exit, Verdict};
 use upgauge_report::format::plain;
 use upgauge_report::gate::{self, Category, Cause, Evidence, Found, Gate, Policy};
 use upgauge_report::{html, junit, markdown};
@@ -133,6 +133,14 @@ fn summary(gate: &Gate) -> String {
                 waiver.reason
             )
         }));
+    }
+    // With --fail-on-warning they are among the causes already, or waived.
+    for case in gate.cases.iter().filter(|case| !case.control && !gate.fail_on_warning) {
+        let checks = case.result.iter().flat_map(|result| &result.checks);
+        for check in checks.filter(|check| check.verdict == Verdict::Warn) {
+            lines.push(format!("  warning: {} in {}", check.name, case.label()));
+            lines.push(format!("    {}", check.message));
+        }
     }
     lines.extend(gate.warnings.iter().map(|warning| format!("  warning: {warning}")));
     lines.iter().map(|line| plain(line)).collect::<Vec<_>>().join("\n")

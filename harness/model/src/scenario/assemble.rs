@@ -78,6 +78,7 @@ impl Case<'_> {
                 because,
                 fail_on_warning: top.optional("failOnWarning", scalar::boolean).unwrap_or(false),
                 waivers: waivers?.unwrap_or_default(),
+                ..CaseSpec::default()
             },
             flux: setup,
             images,

@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use maud::{Markup, html};
 use upgauge_model::result::{CaseResult, CheckResult, Verdict};
 
+use super::changes::Anchors;
 use super::text::{self, Text};
 use super::{checks, components, findings, timeline};
 use crate::format;
 use crate::gate::Case;
+use crate::wording::changes::overview;
 
 pub(super) fn render(result: &CaseResult) -> Markup {
     let (tone, word) = text::outcome(result);
@@ -61,7 +63,11 @@ pub(super) fn about(result: &CaseResult) -> Markup {
 
 pub(super) fn evidence(result: &CaseResult, case: Option<&Case>) -> Markup {
     html! {
-        (findings::list(result))
+        @if let Some(changes) = &result.changes { p { b { "Changed: " } (overview(changes)) } }
+        @if result.checks.iter().any(|check| !check.findings.is_empty()) {
+            h3 { "Findings" }
+            (findings::list(result, &Anchors::default(), false))
+        }
         (timeline::render(result))
         @if !result.checks.is_empty() {
             h3 { "Checks" }
@@ -75,10 +81,10 @@ pub(super) fn evidence(result: &CaseResult, case: Option<&Case>) -> Markup {
     }
 }
 
-/// The cause chain of each failure. One that runs through the same objects as an earlier one is folded.
-fn chains(result: &CaseResult) -> Markup {
+/// The cause chain of each failure that lists no findings. One that runs through the same objects as an earlier one is folded.
+pub(super) fn chains(result: &CaseResult) -> Markup {
     let explained: Vec<&CheckResult> =
-        result.checks.iter().filter(|check| !check.causes.is_empty()).collect();
+        result.checks.iter().filter(|check| !check.causes.is_empty() && check.findings.is_empty()).collect();
     let same = |a: &CheckResult, b: &CheckResult| {
         a.causes.iter().map(|cause| &cause.object).eq(b.causes.iter().map(|cause| &cause.object))
     };

@@ -12,10 +12,12 @@ const GAUGE: f64 = 96.0;
 /// `case` is the gate's view of the result, which adds baselines and waivers.
 pub(super) fn table(result: &CaseResult, case: Option<&Case>) -> Markup {
     let scaled = result.checks.iter().any(|check| check.projection.is_some());
+    let has_figures = case.is_some() || result.checks.iter().any(|check| check.measured.is_some());
     html! {
         div.scroll { table.checks {
             thead { tr {
-                th { "Verdict" } th { "Check" } th { "Measured" } th { "Budget" }
+                th { "Verdict" } th { "Check" }
+                @if has_figures { th { "Measured" } th { "Budget" } }
                 @if case.is_some() { th { "Baseline" } }
                 @if scaled { th { "Projection to production time" } }
             } }
@@ -23,14 +25,20 @@ pub(super) fn table(result: &CaseResult, case: Option<&Case>) -> Markup {
                 td { (badge(result, check)) }
                 th scope="row" {
                     (Text(&check.name))
-                    small { (Text(&check.message)) }
+                    @if check.findings.is_empty() || check.verdict == Verdict::Inconclusive {
+                        small { (Text(&check.message)) }
+                    } @else {
+                        small { (count(check.findings.len(), "finding")) ", listed above" }
+                    }
                     @if check.already_broken { small { "It was failing in this way before the upgrade began." } }
                     @if let Some(waiver) = case.and_then(|case| case.waivers.get(&check.name)) {
                         small { b { "Waived until " (Text(&waiver.expires)) ": " } (Text(&waiver.reason)) }
                     }
                 }
-                td.figure data-label="Measured" { (text::measured(check).unwrap_or_default()) (gauge(result, check)) }
-                td.figure data-label="Budget" { (limits(check)) }
+                @if has_figures {
+                    td.figure data-label="Measured" { (text::measured(check).unwrap_or_default()) (gauge(result, check)) }
+                    td.figure data-label="Budget" { (limits(check)) }
+                }
                 @if let Some(case) = case {
                     td.figure data-label="Baseline" { (baseline(check, case.baseline.get(&check.name))) }
                 }

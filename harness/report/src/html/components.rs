@@ -8,6 +8,8 @@ use upgauge_model::result::CaseResult;
 
 use super::text::{Text, Tone};
 
+const MOST_UNFOLDED: usize = 30;
+
 /// Nothing, unless a stand-in took part.
 pub(super) fn stand_ins(results: &[&CaseResult]) -> Markup {
     let components = results.iter().flat_map(|result| &result.components);
@@ -32,8 +34,14 @@ pub(super) fn assumptions(result: &CaseResult) -> Markup {
                 ul { @for line in &result.not_tested { li { (Text(line)) } } }
             }
         }
+        (assumed(result))
+    }
+}
+
+pub(super) fn assumed(result: &CaseResult) -> Markup {
+    html! {
         @if !result.assumptions.is_empty() {
-            details.more open {
+            details.more open[result.assumptions.len() <= MOST_UNFOLDED] {
                 summary { "What was assumed, disarmed and scaled" }
                 ul { @for it in &result.assumptions { li { b { (it.topic) } ": " (Text(&it.text)) } } }
             }
@@ -76,7 +84,7 @@ pub(super) fn table(results: &[&CaseResult]) -> Markup {
     }
 }
 
-fn meaning(fidelity: Fidelity) -> &'static str {
+pub(super) fn meaning(fidelity: Fidelity) -> &'static str {
     match fidelity {
         Fidelity::Upstream => "the upstream project’s own program",
         Fidelity::User => "a program that you supplied",

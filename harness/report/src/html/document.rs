@@ -7,7 +7,8 @@ use sha2::{Digest, Sha256};
 
 use super::text::Text;
 
-const STYLE: &str = concat!(include_str!("page.css"), include_str!("timeline.css"));
+const STYLE: &str =
+    concat!(include_str!("page.css"), include_str!("timeline.css"), include_str!("changes.css"));
 /// The parts are one module, so they share a scope.
 const SCRIPT: &str = concat!(include_str!("draw.js"), include_str!("timeline.js"));
 

@@ -1,25 +1,79 @@
-//! Each finding of a case, with its field, both values and the remedy.
+//! Each finding of a case, with its field, both values, its file, its diff and the remedy.
 
 use maud::{Markup, html};
-use upgauge_model::result::{CaseResult, Verdict};
+use upgauge_model::result::{CaseResult, CheckResult, Finding, Verdict};
 
-use super::text::{Text, Tone};
-use crate::wording::{change, remedy};
+use super::changes::Anchors;
+use super::text::{Text, Tone, count};
+use crate::wording::file_url;
+use crate::wording::findings::{FILE, Said, details, ranked};
 
-pub(super) fn list(result: &CaseResult) -> Markup {
-    html! {
-        @for check in result.checks.iter().filter(|check| !check.findings.is_empty()) {
-            h3 { "What " (Text(&check.name)) " found" }
-            ul.findings { @for finding in &check.findings { li {
-                @let tone = if finding.verdict == Verdict::Fail { Tone::Bad } else { Tone::Unsure };
-                (tone.badge(&finding.verdict.to_string())) " " b { (Text(&finding.object)) } " " (Text(&finding.message))
-                @if finding.already_broken { small { "It was so before the upgrade began." } }
-                @if let Some(change) = change(finding) { small { code { (Text(&change)) } } }
-                @for cause in &finding.consequences {
-                    small { "So " (Text(&cause.object)) " " (Text(&cause.detail)) }
+const MOST_UNFOLDED: usize = 20;
+
+/// `with_checks` adds the checks that failed or warned and list no findings.
+pub(super) fn list(result: &CaseResult, anchors: &Anchors, with_checks: bool) -> Markup {
+    let mut all = ranked(&result.checks);
+    all.retain(|(_, _, finding)| with_checks || finding.is_some());
+    let mut said = Said::default();
+    let mut items = |some: &[(Verdict, &CheckResult, Option<&Finding>)]| {
+        html! {
+            ul.findings { @for (verdict, check, finding) in some { li {
+                (Tone::of_finding(*verdict).badge(&verdict.to_string())) " " span.faint { (Text(&check.name)) }
+                @match finding {
+                    Some(finding) => (explain(result, check, finding, anchors, &mut said)),
+                    None => p { (Text(&check.message)) },
                 }
-                @if !remedy(check, finding).is_empty() { small { b { "Remedy: " } (Text(remedy(check, finding))) } }
             } } }
+        }
+    };
+    let (first, rest) = all.split_at(all.len().min(MOST_UNFOLDED));
+    html! {
+        (items(first))
+        @if !rest.is_empty() { details.more { summary { (count(rest.len(), "more finding")) } (items(rest)) } }
+    }
+}
+
+/// Nothing, unless a waiver kept a finding from deciding.
+pub(super) fn waived(result: &CaseResult, anchors: &Anchors) -> Markup {
+    let all =
+        Vec::from_iter(result.checks.iter().flat_map(|check| check.waived.iter().map(move |it| (check, it))));
+    let mut said = Said::default();
+    html! {
+        @if !all.is_empty() { details.more {
+            summary { (count(all.len(), "waived finding")) }
+            ul.findings { @for (check, finding) in all { li {
+                (Tone::Quiet.badge("waived")) " " span.faint { (Text(&check.name)) }
+                (explain(result, check, finding, anchors, &mut said))
+            } } }
+        } }
+    }
+}
+
+fn explain(
+    result: &CaseResult,
+    check: &CheckResult,
+    finding: &Finding,
+    anchors: &Anchors,
+    said: &mut Said,
+) -> Markup {
+    let url = file_url(result, finding.file.as_deref(), finding.line);
+    html! {
+        p { b { (Text(&finding.object)) } " " (Text(&said.once(&finding.message))) }
+        dl.facts {
+            @for detail in details(check, finding, said) {
+                dt { (detail.label) }
+                dd {
+                    @match url.as_ref().filter(|_| detail.label == FILE) {
+                        Some(url) => a href=(url) rel="noreferrer" { code { (Text(&detail.text)) } },
+                        None if detail.is_code => code { (Text(&detail.text)) },
+                        None => (Text(&detail.text)),
+                    }
+                }
+            }
+            @if let Some((name, id)) = anchors.of(finding) {
+                dt { "Diff:" }
+                dd { a href={ "#" (id) } { (Text(name)) } }
+            }
         }
     }
 }

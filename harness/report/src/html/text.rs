@@ -5,7 +5,7 @@ use upgauge_model::result::{CaseResult, CheckResult, Exit, Verdict};
 
 use crate::format::{duration, plain};
 use crate::gate::Category;
-pub(super) use crate::wording::{leading_failure, work};
+pub(super) use crate::wording::{count, leading_failure, work};
 
 /// Text from a cluster or a user. Beyond the escaping that all text gets, control characters are spelt out.
 pub(super) struct Text<'a>(pub &'a str);
@@ -31,6 +31,10 @@ impl Tone {
             Category::Waived | Category::NotMeasured => Self::Unsure,
             _ => Self::Bad,
         }
+    }
+
+    pub(super) fn of_finding(verdict: Verdict) -> Self {
+        if verdict == Verdict::Fail { Self::Bad } else { Self::Unsure }
     }
 
     pub(super) fn class(self) -> &'static str {
@@ -94,9 +98,4 @@ pub(super) fn projected(check: &CheckResult) -> Option<String> {
     let error =
         if projection.error > 0.0 { format!(" ± {}", duration(projection.error)) } else { String::new() };
     Some(format!("{least}{}{error}", duration(projection.seconds)))
-}
-
-/// `1 worker` or `5 workers`.
-pub(super) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -4,13 +4,12 @@ use upgauge_model::result::{CaseResult, Cause, CheckResult, Hold, Verdict};
 
 use super::page::{Page, Tone};
 use crate::format::duration;
-use crate::wording::{change, remedy, work};
+use crate::wording::findings::{is_default, undecided};
+use crate::wording::work;
 
 const MOST_HOLDS: usize = 6;
-const MOST_FINDINGS: usize = 10;
-const MOST_CONSEQUENCES: usize = 5;
 /// What follows a verdict lines up with the check's name.
-const INDENT: &str = "        ";
+pub(super) const INDENT: &str = "        ";
 
 pub(super) fn causes(page: &mut Page, check: &CheckResult) {
     page.gap();
@@ -26,37 +25,90 @@ pub(super) fn causes(page: &mut Page, check: &CheckResult) {
     }
 }
 
-/// The deepest cause of a further failure, unless the leading one or a finding has shown it.
-pub(super) fn other_cause(page: &mut Page, check: &CheckResult, lead: Option<&CheckResult>) {
-    let shown =
-        |object: &str| lead.is_some_and(|lead| lead.causes.iter().any(|cause| cause.object == object));
-    let is_finding = |cause: &Cause| {
-        check.findings.iter().any(|it| it.object == cause.object && it.message == cause.detail)
-    };
-    if let Some(cause) = check.causes.last().filter(|cause| !shown(&cause.object) && !is_finding(cause)) {
+/// The checks that have not been shown. Default checks with nothing to say share a line.
+pub(super) fn table(page: &mut Page, result: &CaseResult, first: Option<&CheckResult>) {
+    let others = result.checks.iter().filter(|check| first.is_none_or(|first| !std::ptr::eq(*check, first)));
+    let (quiet, rows): (Vec<_>, Vec<_>) =
+        others.filter(|check| check.findings.is_empty()).partition(|check| {
+            is_default(check)
+                && check.waived.is_empty()
+                && !result.must_fail.contains(&check.name)
+                && !matches!(check.verdict, Verdict::Fail | Verdict::Warn)
+        });
+    let widest = |length: fn(&CheckResult) -> usize| rows.iter().map(|it| length(it)).max().unwrap_or(0);
+    let widths = (widest(|it| it.verdict.to_string().len()), widest(|it| it.name.chars().count()));
+    for check in &rows {
+        verdict(page, result, check, widths);
+        other_cause(page, check, first);
+    }
+    page.gap();
+    for (why, names) in undecided(quiet.iter().copied()) {
+        page.line(&[(Tone::Unsure, "  Inconclusive: "), (Tone::Plain, &names.join(", "))]);
+        page.line(&[(Tone::Plain, INDENT), (Tone::Plain, why)]);
+    }
+    for (verdict, tone, label) in [
+        (Verdict::Pass, Tone::Good, "  Passed: "),
+        (Verdict::NotApplicable, Tone::Faint, "  Not applicable: "),
+    ] {
+        let names =
+            Vec::from_iter(quiet.iter().filter(|it| it.verdict == verdict).map(|it| it.name.as_str()));
+        if !names.is_empty() {
+            page.line(&[(tone, label), (Tone::Plain, &names.join(", "))]);
+        }
+    }
+}
+
+/// The deepest cause of a further failure, unless the first one has shown it.
+fn other_cause(page: &mut Page, check: &CheckResult, first: Option<&CheckResult>) {
+    let is_shown =
+        |cause: &&Cause| first.is_some_and(|it| it.causes.iter().any(|it| it.object == cause.object));
+    if let Some(cause) = check.causes.last().filter(|cause| !is_shown(cause)) {
         page.line(&[(Tone::Plain, &format!("{INDENT}{}: {}", cause.object, cause.detail))]);
     }
 }
 
-pub(super) fn verdict(page: &mut Page, result: &CaseResult, check: &CheckResult, width: usize) {
+/// The colour of its verdict, and what a control makes of that.
+pub(super) fn standing(result: &CaseResult, check: &CheckResult) -> (Tone, &'static str) {
     let required = result.must_fail.contains(&check.name);
-    let (tone, note) = match check.verdict {
+    match check.verdict {
         Verdict::Fail if required => (Tone::Strong, " (expected)"),
         Verdict::Pass | Verdict::Warn if required => (Tone::Bad, " (this control must fail it)"),
         Verdict::Fail => (Tone::Bad, ""),
         Verdict::Pass => (Tone::Good, ""),
         Verdict::NotApplicable => (Tone::Faint, ""),
         Verdict::Inconclusive | Verdict::Warn | Verdict::Skipped => (Tone::Unsure, ""),
-    };
+    }
+}
+
+/// Of a check that lists no findings. The widths are those of the verdict's column and the name's.
+pub(super) fn verdict(
+    page: &mut Page,
+    result: &CaseResult,
+    check: &CheckResult,
+    (left, width): (usize, usize),
+) {
+    let (tone, note) = standing(result, check);
     page.line(&[
-        (tone, &format!("  {}", check.verdict)),
+        (tone, &format!("  {:left$}", check.verdict)),
         (Tone::Strong, &format!("  {:width$}", check.name)),
         (Tone::Plain, &format!("  {}{note}", check.message)),
     ]);
     if !matches!(check.verdict, Verdict::Fail | Verdict::Warn) {
         return;
     }
-    findings(page, check);
+    if !check.advice.is_empty() {
+        page.line(&[(Tone::Faint, &format!("{INDENT}  Remedy: ")), (Tone::Plain, &check.advice)]);
+    }
+    projection(page, result, check);
+    if check.already_broken {
+        page.line(&[(
+            Tone::Unsure,
+            &format!("{INDENT}It was failing in this way before the upgrade began."),
+        )]);
+    }
+}
+
+pub(super) fn projection(page: &mut Page, result: &CaseResult, check: &CheckResult) {
     if let Some(projection) = check.projection {
         let least = if check.lower_bound { "at least " } else { "" };
         let mut text = format!("{least}{}", duration(projection.seconds));
@@ -68,47 +120,6 @@ pub(super) fn verdict(page: &mut Page, result: &CaseResult, check: &CheckResult,
         }
         let label = format!("{INDENT}projection to production time (scale {}): ", result.time_scale);
         page.line(&[(Tone::Faint, &label), (Tone::Plain, &text)]);
-    }
-    if check.already_broken {
-        page.line(&[(
-            Tone::Unsure,
-            &format!("{INDENT}It was failing in this way before the upgrade began."),
-        )]);
-    }
-}
-
-/// What the check's message leaves out.
-fn findings(page: &mut Page, check: &CheckResult) {
-    let detail = |page: &mut Page, label: &str, text: &str| {
-        if !text.is_empty() {
-            page.line(&[(Tone::Faint, &format!("{INDENT}  {label}")), (Tone::Plain, text)]);
-        }
-    };
-    let unsaid = |text: &&str| !check.message.contains(text);
-    let shown = &check.findings[..check.findings.len().min(MOST_FINDINGS)];
-    for alike in shown.chunk_by(|a, b| remedy(check, a) == remedy(check, b)) {
-        for finding in alike {
-            let sentence = format!("{} {}", finding.object, finding.message);
-            let rest = Some(sentence.as_str()).filter(unsaid).map_or("", |it| &it[finding.object.len()..]);
-            page.line(&[(Tone::Plain, INDENT), (Tone::Strong, &finding.object), (Tone::Plain, rest)]);
-            detail(page, "", &change(finding).unwrap_or_default());
-            for cause in finding.consequences.iter().take(MOST_CONSEQUENCES) {
-                let sentence = format!("{} {}", cause.object, cause.detail);
-                detail(page, "so ", Some(sentence.as_str()).filter(unsaid).unwrap_or_default());
-            }
-            more(page, "consequences", finding.consequences.len(), MOST_CONSEQUENCES);
-        }
-        detail(page, "Remedy: ", remedy(check, &alike[0]));
-    }
-    more(page, "findings", check.findings.len(), MOST_FINDINGS);
-    if shown.is_empty() {
-        detail(page, "Remedy: ", &check.advice);
-    }
-}
-
-fn more(page: &mut Page, things: &str, all: usize, shown: usize) {
-    if all > shown {
-        page.line(&[(Tone::Faint, &format!("{INDENT}  result.json has all {all} {things}"))]);
     }
 }
 

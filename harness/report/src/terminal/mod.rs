@@ -1,18 +1,22 @@
 //! Results as text for a terminal. A failure starts with its cause and ends with a command to paste.
 
 mod checks;
+mod ending;
+mod findings;
 mod forecast;
 mod page;
 mod timeline;
 mod waivers;
 
+use upgauge_model::check::Outcome;
 use upgauge_model::component::Fidelity;
-use upgauge_model::result::{CaseResult, Exit, Verdict};
+use upgauge_model::result::{CaseResult, CheckResult, Exit, Verdict};
 
+pub use self::ending::ending;
 pub use self::forecast::forecast;
 use self::page::{Page, Tone};
 use crate::format;
-use crate::wording::leading_failure;
+use crate::wording::{leading_failure, named};
 
 /// One case in full. The text ends with a newline.
 pub fn case(result: &CaseResult, colour: bool) -> String {
@@ -21,20 +25,22 @@ pub fn case(result: &CaseResult, colour: bool) -> String {
     page.line(&[(tone, word), (Tone::Strong, &format!(" {}", name(result))), (Tone::Plain, &remark(result))]);
 
     let lead = leading_failure(result);
-    if let Some(check) = lead {
+    // A check that lists findings has them as its causes.
+    let first = lead.filter(|check| check.findings.is_empty());
+    if let Some(check) = first {
         checks::causes(&mut page, check);
         page.gap();
-        checks::verdict(&mut page, result, check, 0);
+        checks::verdict(&mut page, result, check, (0, 0));
+        checks::holds(&mut page, result, check);
+        timeline::draw(&mut page, result, check);
+    }
+    findings::list(&mut page, result);
+    if let Some(check) = lead.filter(|check| first.is_none() && waited(result, check)) {
         checks::holds(&mut page, result, check);
         timeline::draw(&mut page, result, check);
     }
     page.gap();
-    let others = || result.checks.iter().filter(|check| lead.is_none_or(|lead| !std::ptr::eq(*check, lead)));
-    let width = others().map(|check| check.name.chars().count()).max().unwrap_or(0);
-    for check in others() {
-        checks::verdict(&mut page, result, check, width);
-        checks::other_cause(&mut page, check, lead);
-    }
+    checks::table(&mut page, result, first);
 
     waivers::to_paste(&mut page, result);
 
@@ -84,6 +90,14 @@ pub fn summary(results: &[CaseResult], colour: bool) -> String {
     page.finish()
 }
 
+/// Who held a worker when explains a finding only if time is part of it.
+fn waited(result: &CaseResult, check: &CheckResult) -> bool {
+    let (from, to) = check.window.unwrap_or_default();
+    let mut holds = result.holds.iter().filter(|hold| hold.end() > from && hold.start < to);
+    check.measured.is_some()
+        || holds.any(|it| matches!(it.outcome, Some(Outcome::Timeout | Outcome::Unfinished)))
+}
+
 fn name(result: &CaseResult) -> String {
     format!("{}/{}", result.scenario, result.case)
 }
@@ -108,14 +122,6 @@ fn remark(result: &CaseResult) -> String {
         }
         None => String::new(),
     }
-}
-
-fn named(result: &CaseResult, fidelity: Fidelity) -> Vec<&str> {
-    let components = result.components.iter().filter(|component| component.fidelity == fidelity);
-    let mut names: Vec<&str> = components.map(|component| component.name.as_str()).collect();
-    names.sort_unstable();
-    names.dedup();
-    names
 }
 
 fn fidelity(page: &mut Page, result: &CaseResult) {

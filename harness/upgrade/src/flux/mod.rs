@@ -18,6 +18,7 @@ mod leave_out;
 mod names;
 mod needs;
 mod own;
+mod places;
 mod provide;
 mod reads;
 mod real;
@@ -85,6 +86,9 @@ pub fn draft(
     }
     let selection = selection::choose(context, &mut trees, only)?;
     trees.iter_mut().try_for_each(|tree| refuse_faults(tree, &selection))?;
+    if context.options.places {
+        context.places = places::find(&context.repository.tree(snapshots[1])?, &trees)?;
+    }
     let ((mut flux, crds), mut new_flux) = setup::read(context, &mut builder, &trees)?;
     let shrinking = stored_versions::shrinking(&trees);
     let mut refs = [Ref::default(), Ref::default()];

@@ -189,6 +189,12 @@ impl Tree {
         Ok(self.read(found.into_iter().collect())?.into_values().next())
     }
 
+    /// Those of the paths that are files.
+    pub(crate) fn files(&self, paths: impl IntoIterator<Item = String>) -> Result<Files, Error> {
+        let found = paths.into_iter().filter_map(|path| self.files.get_key_value(&path));
+        self.read(found.map(|(path, _)| (path.clone(), path.as_str())).collect())
+    }
+
     fn read(&self, found: BTreeMap<String, &str>) -> Result<Files, Error> {
         let mut blobs = self
             .repository

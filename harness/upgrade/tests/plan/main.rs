@@ -8,6 +8,7 @@ mod flux;
 mod inputs;
 mod narrowing;
 mod own_flux;
+mod places;
 mod refs;
 mod rendering;
 mod repository;

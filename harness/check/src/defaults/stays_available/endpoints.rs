@@ -1,10 +1,8 @@
 //! Whether a Service had a ready pod behind it throughout, and if not, why.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::{ServicePort, ServiceSpec};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
-use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use k8s_openapi::api::core::v1::ServiceSpec;
 use serde_json::Value;
 use upgauge_kube::object::{Key, items, text, view};
 use upgauge_kube::origin::applied_by;
@@ -16,6 +14,7 @@ use super::super::pods::{Pods, is_ready};
 use super::super::pruning;
 use super::super::upgrade::Upgrade;
 use super::replicas::{Autoscalers, may_lose};
+use super::route::{Route, behind, near, routes};
 use crate::history::Timeline;
 use crate::wording::amount;
 
@@ -26,44 +25,6 @@ pub struct Outage<'a> {
     pub workloads: Vec<&'a Key>,
     /// About the Service itself, or about one of those workloads.
     pub cause: Finding,
-}
-
-/// Where one state of a Service sends the traffic that came to it before the upgrade.
-struct Route {
-    selector: LabelSelector,
-    /// The old and the present target of each port that it has kept.
-    targets: Vec<(IntOrString, IntOrString)>,
-}
-
-impl Route {
-    fn new(old: &ServiceSpec, service: &Value) -> Option<Self> {
-        let spec: ServiceSpec = view(&service["spec"]);
-        let target = |port: &ServicePort| port.target_port.clone().unwrap_or(IntOrString::Int(port.port));
-        let kept = old.ports.iter().flatten().filter_map(|was| {
-            let is = spec
-                .ports
-                .iter()
-                .flatten()
-                .find(|is| (is.port, &is.protocol) == (was.port, &was.protocol))?;
-            Some((target(was), target(is)))
-        });
-        let targets = kept.collect();
-        let match_labels = Some(spec.selector.filter(|labels| !labels.is_empty())?);
-        Some(Self { selector: LabelSelector { match_labels, match_expressions: None }, targets })
-    }
-
-    /// A pod may listen on a port that it does not declare, so only one that has the old target alone is left out.
-    fn reaches(&self, pod: &Value) -> bool {
-        let declares = |target: &IntOrString| {
-            let containers = items(pod, "/spec/containers").iter().chain(items(pod, "/spec/initContainers"));
-            containers.flat_map(|container| items(container, "/ports")).any(|port| match target {
-                IntOrString::Int(number) => port["containerPort"] == *number,
-                IntOrString::String(name) => port["name"] == **name,
-            })
-        };
-        selects(&self.selector, pod)
-            && self.targets.iter().all(|(was, is)| was == is || declares(is) || !declares(was))
-    }
 }
 
 /// Unset if the Service is not in both refs, or served nothing before. Otherwise its outage, if it had one.
@@ -78,13 +39,8 @@ pub fn follow<'a>(
     // Such a Service is for peers to find each other, ready or not.
     let old = Route::new(&spec, before).filter(|_| spec.publish_not_ready_addresses != Some(true))?;
     let new = Route::new(&spec, after)?;
-    let routes: Vec<_> = service
-        .during(upgrade.window)
-        .map(|(t, state)| (t, state, state.and_then(|it| Route::new(&spec, it))))
-        .collect();
-    let selectors = routes.iter().filter_map(|(_, _, route)| Some(&route.as_ref()?.selector));
-    let near = selectors.flat_map(|selector| pods.candidates(&service.key.namespace, selector));
-    let near: BTreeMap<&Key, &Timeline> = near.map(|pod| (&pod.key, pod)).collect();
+    let routes = routes(upgrade, &spec, service);
+    let near = near(pods, service, &routes);
     let ready_before = || near.values().filter_map(|pod| upgrade.before(pod)).filter(|pod| is_ready(pod));
     let servers: Vec<&Value> = ready_before().filter(|pod| old.reaches(pod)).collect();
     let workloads: BTreeMap<&Key, &Timeline> =
@@ -93,7 +49,7 @@ pub fn follow<'a>(
         return None;
     }
 
-    let gap = first_gap(upgrade, &routes, &near);
+    let gap = first_gap(upgrade, &behind(upgrade, &routes, &near));
     let interruptions: BTreeMap<&Key, Finding> =
         workloads.iter().filter_map(|(key, it)| Some((*key, interruption(upgrade, it)?))).collect();
     let is_interrupted =
@@ -161,60 +117,9 @@ pub fn follow<'a>(
 }
 
 /// From when to when no ready pod was behind the Service.
-fn first_gap(
-    upgrade: &Upgrade,
-    routes: &[(Seconds, Option<&Value>, Option<Route>)],
-    pods: &BTreeMap<&Key, &Timeline>,
-) -> Option<(Seconds, Option<Seconds>)> {
-    enum Change<'a> {
-        Service(Option<&'a Route>),
-        Pod(&'a Key, Option<&'a Value>),
-    }
-    let version = |state: Option<&Value>| text(state?, "/metadata/resourceVersion").parse::<u64>().ok();
-    let of_pods = pods.values().flat_map(|pod| {
-        pod.during(upgrade.window).map(|(t, state)| (t, version(state), Change::Pod(&pod.key, state)))
-    });
-    let mut changes: Vec<_> = of_pods.collect();
-    changes.sort_by(|a, b| a.0.total_cmp(&b.0));
-    // Each kind has a watch of its own, which may lag, so the API server's counter orders a Service among the pods.
-    for (t, state, route) in routes {
-        let is_later = |(at, pod, _): &(Seconds, Option<u64>, Change)| match (version(*state), pod) {
-            _ if *at == upgrade.window.start => false,
-            (Some(service), Some(pod)) => *pod > service,
-            _ => at > t,
-        };
-        let place = changes.iter().position(is_later).unwrap_or(changes.len());
-        changes.insert(place, (*t, version(*state), Change::Service(route.as_ref())));
-    }
-
-    let (mut route, mut ready, mut behind, mut since) =
-        (None, BTreeMap::<_, &Value>::new(), HashSet::new(), None);
-    for (t, _, change) in changes {
-        match change {
-            Change::Service(new) => {
-                route = new;
-                behind = ready
-                    .iter()
-                    .filter(|(_, pod)| new.is_some_and(|it| it.reaches(pod)))
-                    .map(|(key, _)| *key)
-                    .collect();
-            }
-            Change::Pod(key, state) => {
-                ready.remove(key);
-                behind.remove(key);
-                if let Some(pod) = state.filter(|pod| is_ready(pod)) {
-                    ready.insert(key, pod);
-                    behind.extend(route.is_some_and(|it| it.reaches(pod)).then_some(key));
-                }
-            }
-        }
-        match since {
-            None if behind.is_empty() && t > upgrade.window.start => since = Some(t),
-            Some(from) if !behind.is_empty() => return Some((from, Some(t))),
-            _ => {}
-        }
-    }
-    since.map(|from| (from, None))
+fn first_gap(upgrade: &Upgrade, counts: &[(Seconds, usize)]) -> Option<(Seconds, Option<Seconds>)> {
+    let first = counts.iter().position(|(t, ready)| *ready == 0 && *t > upgrade.window.start)?;
+    Some((counts[first].0, counts[first..].iter().find(|(_, ready)| *ready > 0).map(|(t, _)| *t)))
 }
 
 /// How the upgrade takes all of the workload's pods away at once, if it does.

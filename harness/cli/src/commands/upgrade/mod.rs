@@ -4,6 +4,7 @@ mod arguments;
 mod cases;
 mod lacking;
 mod planning;
+mod reports;
 mod request;
 mod words;
 
@@ -16,6 +17,7 @@ use upgauge_upgrade::{Request, Upgrade, fingerprint};
 pub use self::arguments::{Arguments, EXAMPLES};
 use self::cases::Case;
 use self::lacking::{failure, found_missing, lacking};
+use self::reports::Reports;
 use self::words::absolute;
 use crate::console;
 use crate::failure::Failure;
@@ -29,28 +31,35 @@ struct Planned {
 
 pub async fn run(mut arguments: Arguments) -> Result<Exit, Failure> {
     let out = run::out_dir(arguments.execution.out.as_deref())?;
+    let mut reports = Reports::new(&out, arguments.execution.out.is_some());
     arguments.execution.out = Some(out.clone());
+    let outcome = test(arguments, &out, &mut reports).await;
+    reports.write(outcome)
+}
+
+async fn test(arguments: Arguments, out: &Path, reports: &mut Reports) -> Result<Exit, Failure> {
     let cases = cases::of(arguments)?;
     let (Arguments { execution, dry_run, .. }, several) = (cases[0].own.clone(), cases.len() > 1);
-    let mut planned = plan_all(cases, &out).await?;
-    planned.iter().try_for_each(|it| it.announce(several, &out))?;
+    let mut planned = plan_all(cases, out).await?;
+    planned.iter().try_for_each(|it| it.announce(several, out))?;
     if dry_run {
-        console::print("Nothing ran, so there is no verdict.");
+        reports.say("Nothing ran, so there is no verdict.");
         return Ok(Exit::Inconclusive);
     }
-    planned.retain(|it| it.is_worth_running(several));
+    planned.retain(|it| it.is_worth_running(several, reports));
     if planned.is_empty() {
-        console::print("Nothing ran, so there is no verdict. To compare with another ref, give --from.");
+        reports.say("Nothing ran, so there is no verdict. To compare with another ref, give --from.");
         return Ok(Exit::Inconclusive);
     }
     let stubbed = planned.iter().all(|it| it.case.whole.auto_stubs);
     let cases: Vec<run::Case> = planned.into_iter().map(Planned::into_case).collect::<Result<_, _>>()?;
     let dirs: Vec<_> =
         cases.iter().map(|it| out.join(&it.plan.spec.scenario).join(&it.plan.spec.case)).collect();
+    reports.expect(&dirs);
     let exit = run::execute(cases, (1, 1), &execution).await?;
     match dirs.iter().flat_map(|dir| found_missing(dir)).collect::<Vec<_>>() {
         missing if missing.is_empty() || exit == Exit::Interrupted => Ok(exit),
-        missing => Err(lacking(&missing, stubbed, &out)),
+        missing => Err(lacking(&missing, stubbed, out)),
     }
 }
 
@@ -104,15 +113,14 @@ impl Planned {
     }
 
     /// An upgrade that the user has spelt out always runs, so that Flux itself says whether anything changes.
-    fn is_worth_running(&self, several: bool) -> bool {
+    fn is_worth_running(&self, several: bool, reports: &mut Reports) -> bool {
         let Arguments { from, changed, .. } = &self.case.whole;
         let runs = self.upgrade.changes_anything() || (from.is_some() && !(several && *changed));
         if !runs {
             let (name, from, to) =
                 (&self.upgrade.plan.spec.case, &self.upgrade.from.name, &self.upgrade.to.name);
-            console::print(&plain(&format!(
-                "upgrade/{name} is left out: Flux would change nothing from {from} to {to}."
-            )));
+            reports
+                .say(&format!("upgrade/{name} is left out: Flux would change nothing from {from} to {to}."));
         }
         runs
     }

@@ -32,6 +32,7 @@ impl Arguments {
             auto_stubs: self.auto_stubs,
             changed: self.changed,
             real: self.real.clone(),
+            places: !self.dry_run,
             ..Options::default()
         }
     }

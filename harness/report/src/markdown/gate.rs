@@ -3,15 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use upgauge_model::result::{CheckResult, Finding, Verdict};
+use upgauge_model::result::{CaseResult, CheckResult, Finding, Verdict};
 
-use crate::format::{measure, plain};
+use super::text::text;
+use crate::format::measure;
 use crate::gate::{Case, Gate, Waiver};
-use crate::wording::{change, remedy};
+use crate::wording::findings::{Said, details};
 
 /// Of each list. A comment or a summary has a size limit, and gate.html has everything.
 const MOST_LINES: usize = 100;
-const MOST_CONSEQUENCES: usize = 5;
 
 pub fn gate(gate: &Gate) -> String {
     let mut counts: BTreeMap<_, usize> = BTreeMap::new();
@@ -40,8 +40,8 @@ pub fn gate(gate: &Gate) -> String {
     page += &section("Cases", "| Case | Outcome | Measures |\n|---|---|---|\n", cases.into_iter().map(case));
     let head = "| Case | Check | State | Expires | Reason |\n|---|---|---|---|---|\n";
     page += &section("Waivers", head, gate.waivers.iter().map(waiver));
-    page += &section("Not tested", "", not_tested(gate).into_iter());
-    page += &section("Assumptions", "", assumptions(gate).into_iter());
+    page += &section("Not tested", "", by_run(gate, not_tested).into_iter());
+    page += &section("Assumptions", "", by_run(gate, assumptions).into_iter());
     page + &section("What ran", "", components(gate).into_iter())
 }
 
@@ -65,16 +65,17 @@ fn findings(cases: &[&Case]) -> Vec<String> {
         );
     }
     all.sort_by_key(|(.., finding)| finding.verdict != Verdict::Fail);
+    let mut said = Said::default();
     let item = |(case, check, finding): (&Case, &CheckResult, &Finding)| {
-        let head =
-            text(&format!("{} in {}: {} {}", check.name, case.label(), finding.object, finding.message));
-        let consequences = finding.consequences.iter().take(MOST_CONSEQUENCES);
-        let details = (change(finding).map(|change| format!("Field {change}")).into_iter())
-            .chain(consequences.map(|cause| format!("So {} {}", cause.object, cause.detail)))
-            .chain(
-                Some(remedy(check, finding)).filter(|it| !it.is_empty()).map(|it| format!("Remedy: {it}")),
-            );
-        let details: String = details.map(|detail| format!("\n  - {}", text(&detail))).collect();
+        let head = text(&format!(
+            "{} in {}: {} {}",
+            check.name,
+            case.label(),
+            finding.object,
+            said.once(&finding.message)
+        ));
+        let details = details(check, finding, &mut said).into_iter();
+        let details: String = details.map(|it| format!("\n  - {} {}", it.label, text(&it.text))).collect();
         format!("- **{}** {head}{details}", finding.verdict)
     };
     all.into_iter().map(item).collect()
@@ -113,14 +114,29 @@ fn waiver(waiver: &Waiver) -> String {
     format!("| {} |", cells.map(|cell| text(cell)).join(" | "))
 }
 
-fn not_tested(gate: &Gate) -> BTreeSet<String> {
-    let all = gate.cases.iter().flat_map(|case| &case.result).flat_map(|result| &result.not_tested);
-    all.map(|line| format!("- {}", text(line))).collect()
+/// Each case's lines under its label. Cases of which the same is said share theirs.
+fn by_run(gate: &Gate, lines: fn(&CaseResult) -> Vec<String>) -> Vec<String> {
+    let mut groups: Vec<(Vec<String>, Vec<String>)> = Vec::new();
+    for case in &gate.cases {
+        let Some(lines) = case.result.as_ref().map(lines).filter(|it| !it.is_empty()) else { continue };
+        match groups.iter_mut().find(|(_, known)| *known == lines) {
+            Some((labels, _)) => labels.push(text(&case.label())),
+            None => groups.push((vec![text(&case.label())], lines)),
+        }
+    }
+    let group = |(labels, lines): (Vec<String>, Vec<String>)| {
+        let lines = lines.into_iter().map(|line| format!("  - {line}"));
+        std::iter::once(format!("- In {}", labels.join("; "))).chain(lines)
+    };
+    groups.into_iter().flat_map(group).collect()
 }
 
-fn assumptions(gate: &Gate) -> BTreeSet<String> {
-    let all = gate.cases.iter().flat_map(|case| &case.result).flat_map(|result| &result.assumptions);
-    all.map(|it| format!("- **{}**: {}", it.topic, text(&it.text))).collect()
+fn not_tested(result: &CaseResult) -> Vec<String> {
+    result.not_tested.iter().map(|line| text(line)).collect()
+}
+
+fn assumptions(result: &CaseResult) -> Vec<String> {
+    result.assumptions.iter().map(|it| format!("**{}**: {}", it.topic, text(&it.text))).collect()
 }
 
 fn components(gate: &Gate) -> Vec<String> {
@@ -131,21 +147,4 @@ fn components(gate: &Gate) -> Vec<String> {
     }
     let line = |(fidelity, names)| format!("- **{fidelity}**: {}", Vec::from_iter(names).join(", "));
     names.into_iter().map(line).collect()
-}
-
-/// Foreign text, for anywhere but the start of a line.
-fn text(foreign: &str) -> String {
-    let mut safe = String::with_capacity(foreign.len());
-    for character in plain(foreign).chars() {
-        match character {
-            '<' => safe += "&lt;",
-            '>' => safe += "&gt;",
-            '&' => safe += "&amp;",
-            // A word joiner keeps a forge from notifying whoever has the name that follows.
-            '@' => safe += "@&#8288;",
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '#' => safe.extend(['\\', character]),
-            _ => safe.push(character),
-        }
-    }
-    safe.replace("://", "\\://").replace("www.", "www\\.")
 }
