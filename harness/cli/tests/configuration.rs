@@ -72,6 +72,23 @@ fn the_only_chart_is_found_and_its_merge_base_is_compared_with_the_working_tree(
 }
 
 #[test]
+fn the_summary_says_why_nothing_ran_and_replaces_only_an_earlier_one() {
+    let workspace = on_a_branch(&[("app/Chart.yaml", &chart("app", "1.0.0"))]);
+    run(&workspace, "upgrade --from absent").exits(2);
+    assert!(!workspace.path("upgauge-out").exists());
+    for (flags, code, parts) in [
+        ("--from absent", 2, ["the input was refused", "absent"]),
+        ("", 3, ["No verdict: nothing ran", "Flux would change nothing"]),
+    ] {
+        run(&workspace, &format!("upgrade --out out {flags}")).exits(code);
+        let summary = read(&workspace, "out/summary.md");
+        assert!(parts.iter().all(|part| summary.contains(part)), "{summary}");
+    }
+    run(workspace.write("out/summary.md", "Mine."), "upgrade --out out").exits(3).says("left as it is");
+    assert_eq!(read(&workspace, "out/summary.md"), "Mine.");
+}
+
+#[test]
 fn the_folder_that_flux_syncs_is_found_however_flux_was_installed() {
     let (apps, inner) = (kustomization("apps", "./apps"), kustomization("inner", "./inner"));
     let instance = "apiVersion: fluxcd.controlplane.io/v1\nkind: FluxInstance\nmetadata: {name: flux}\nspec: {sync: {path: home}}\n";
@@ -234,6 +251,12 @@ fn each_case_has_its_own_verdict_at_the_gate_and_can_be_run_again() {
     let workspace = with_two_cases();
     workspace.write("upgauge.yaml", TWO_CASES.replace(", rollback: true", ""));
     run(&workspace, "upgrade --out out").exits(1).says("too large");
+    let summary = read(&workspace, "out/summary.md");
+    for part in ["The upgrade failed", "Case small: passed", "Case large: failed", "too large", "Simulated"] {
+        assert!(summary.contains(part), "{summary}");
+    }
+    workspace.run("report out/upgrade/large --out again/page.html").exits(1);
+    assert_eq!(read(&workspace, "again/page.html"), read(&workspace, "out/upgrade/large/report.html"));
     workspace.write("out/required.txt", "upgrade/small\nupgrade/large\n");
     let gate = workspace.run("gate out --allow-stand-in --require out/required.txt --out again/gate");
     gate.exits(1).says("1 of 2 case(s)").says("upgrade/large");

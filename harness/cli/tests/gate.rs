@@ -61,6 +61,19 @@ fn gate(workspace: &Workspace, arguments: &str, code: i32) -> Output {
 }
 
 #[test]
+fn a_check_that_warns_shows_in_the_terminal_and_leaves_the_gate_open() {
+    let (workspace, mut text) = (Workspace::new(), String::new());
+    let file = fs::File::open(repository("fixtures/upgrades/selector-has-version/new.jsonl.gz")).unwrap();
+    std::io::Read::read_to_string(&mut flate2::read::GzDecoder::new(file), &mut text).unwrap();
+    let header: Value = serde_json::from_str(text.lines().next().unwrap()).unwrap();
+    let case = json!({"scenario": "upgrade", "case": "default", "shard": 1, "control": false,
+                      "parameters": header["header"]["spec"]["parameters"]});
+    let plan = json!({"format": 1, "cluster": "local", "shard": 1, "shards": 1, "cases": [case]});
+    workspace.write("out/plan.json", plan.to_string()).write("out/upgrade/default/recording.jsonl", text);
+    gate(&workspace, "out", 0).says("warning: stays-available in upgrade/default").says("no ready endpoint");
+}
+
+#[test]
 fn a_sound_run_opens_the_gate() {
     let workspace = sound();
     workspace.write("required", "worker-hold/sync-first cluster=local to=1.3.0\n");

@@ -3,6 +3,7 @@
 mod afterwards;
 mod arrival;
 mod availability;
+mod changes;
 mod configuration;
 mod crds;
 mod excuses;

@@ -3,6 +3,7 @@
 mod accuracy;
 mod fleet;
 mod judging;
+mod page;
 mod repository;
 mod speed;
 #[path = "../../tests/support/mod.rs"]
@@ -29,6 +30,8 @@ enum Part {
     Fleet,
     /// The default checks on a chart of 2,000 objects, and of 20,000
     Wide,
+    /// Opening the page of an upgrade of 1,000 releases; it needs Chromium
+    Page,
     /// Planning a Flux repository of 100 releases, and of 1,000; it needs flux-local
     Planning,
     /// One bump in that repository, and all 100
@@ -58,6 +61,7 @@ fn main() -> ExitCode {
             Part::Fleet => fleet::measure(&out, &mut table),
             Part::Planning => repository::planning(&mut table),
             Part::Repository => repository::running(&out, &mut table),
+            Part::Page => page::measure(&mut table),
             Part::Wide => wide::measure(&out, &mut table),
         }
     }

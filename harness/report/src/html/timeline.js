@@ -229,7 +229,7 @@ for (const figure of document.querySelectorAll(".timeline")) inSight.observe(fig
 /** Opens a folded case that a link leads to. @param {string} fragment */
 function unfold(fragment) {
   const target = document.getElementById(fragment.slice(1));
-  if (target instanceof HTMLDetailsElement) target.open = true;
+  for (let fold = target?.closest("details"); fold; fold = fold.parentElement?.closest("details")) fold.open = true;
 }
 document.addEventListener("click", ({ target }) => unfold((target instanceof Element && target.closest("a")?.hash) || ""));
 unfold(location.hash);

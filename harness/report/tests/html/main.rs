@@ -4,3 +4,6 @@ mod browser;
 mod chromium;
 mod pages;
 mod samples;
+mod upgrade_browser;
+mod upgrade_reports;
+mod upgrades;

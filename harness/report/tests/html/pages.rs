@@ -8,13 +8,13 @@ use upgauge_report::{format, html};
 use crate::samples::{self, HOSTILE};
 
 /// The words of the body, without its tags.
-fn words(page: &str) -> String {
+pub fn words(page: &str) -> String {
     let body = &page[page.find("<main>").unwrap()..page.find("</main>").unwrap()];
     body.split('<').filter_map(|piece| Some(piece.split_once('>')?.1)).collect()
 }
 
 #[track_caller]
-fn assert_in_order(text: &str, parts: &[&str]) {
+pub fn assert_in_order(text: &str, parts: &[&str]) {
     let mut rest = text;
     for part in parts {
         rest = rest.split_once(part).unwrap_or_else(|| panic!("no {part:?} at its place in {text}")).1;
