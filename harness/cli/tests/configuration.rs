@@ -252,7 +252,7 @@ fn each_case_has_its_own_verdict_at_the_gate_and_can_be_run_again() {
     workspace.write("upgauge.yaml", TWO_CASES.replace(", rollback: true", ""));
     run(&workspace, "upgrade --out out").exits(1).says("too large");
     let summary = read(&workspace, "out/summary.md");
-    for part in ["The upgrade failed", "Case small: passed", "Case large: failed", "too large", "Simulated"] {
+    for part in ["The upgrade failed", "small: passed", "large: failed", "too large", "Simulated"] {
         assert!(summary.contains(part), "{summary}");
     }
     workspace.run("report out/upgrade/large --out again/page.html").exits(1);

@@ -53,6 +53,13 @@ pub fn default_checks() -> Vec<CheckDefinition> {
     REGISTRY.iter().map(|check| check.definition).collect()
 }
 
+/// Empty for a check that is no default one.
+pub fn description(check: &Check) -> String {
+    let (name, _) = check.rule.as_default().unwrap_or_default();
+    let definition = REGISTRY.iter().map(|it| it.definition).find(|it| it.name == name);
+    definition.map(|it| it.description.to_owned()).unwrap_or_default()
+}
+
 /// `edge_gap` is a gap that makes one of the window's edges uncertain.
 pub fn judge(evidence: &Evidence, check: &Check, window: Interval, edge_gap: Option<String>) -> CheckResult {
     let (name, canary) = check.rule.as_default().unwrap_or_default();

@@ -26,6 +26,7 @@ pub fn judge(evidence: &Evidence, check: &Check) -> CheckResult {
             return CheckResult {
                 name: check.name.clone(),
                 message: why.to_string(),
+                description: defaults::description(check),
                 ..CheckResult::default()
             };
         }

@@ -60,7 +60,7 @@ fn noise_is_no_change() {
 #[test]
 fn items_are_matched_by_name_and_their_order_counts() {
     let env = |names: &[&str]| json!({"env": Vec::from_iter(names.iter().map(|it| json!({"name": it})))});
-    assert_eq!(diff("Thing", env(&["A", "B"]), env(&["N", "A", "B"])), ["env[N]: +name: N"]);
+    assert_eq!(diff("Thing", env(&["A", "B"]), env(&["C", "A", "B"])), ["env[C]: +name: C"]);
     assert!(diff("Thing", env(&["A", "B"]), env(&["B", "A"]))[0].starts_with("env (order): "));
     assert_eq!(diff("Thing", json!({"port": 80}), json!({"port": "80"})), ["port: -80|+\"80\""]);
     assert_eq!(diff("Thing", json!({}), json!({"emptyDir": {}})), ["emptyDir: +{}"]);

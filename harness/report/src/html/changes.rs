@@ -152,10 +152,10 @@ fn object(result: &CaseResult, object: &ObjectChange, id: &str, open: bool) -> M
 fn field(field: &FieldChange) -> Markup {
     html! {
         b { (Text(&field.path)) }
-        @for line in &field.diff {
-            @if line.starts_with('-') { del { (Text(line)) } }
-            @else if line.starts_with('+') { ins { (Text(line)) } }
-            @else { span { (Text(line)) } }
+        @for line in say::diff(field) {
+            @if line.starts_with('-') { del { (Text(&line)) } }
+            @else if line.starts_with('+') { ins { (Text(&line)) } }
+            @else { span { (Text(&line)) } }
         }
     }
 }

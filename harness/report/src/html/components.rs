@@ -7,6 +7,7 @@ use upgauge_model::component::{Component, Fidelity};
 use upgauge_model::result::CaseResult;
 
 use super::text::{Text, Tone};
+use crate::wording::meaning;
 
 const MOST_UNFOLDED: usize = 30;
 
@@ -81,15 +82,5 @@ pub(super) fn table(results: &[&CaseResult]) -> Markup {
             } } }
         } }
         p.help { @for kind in kinds { b { (kind) } ": " (meaning(kind)) ". " } }
-    }
-}
-
-pub(super) fn meaning(fidelity: Fidelity) -> &'static str {
-    match fidelity {
-        Fidelity::Upstream => "the upstream project’s own program",
-        Fidelity::User => "a program that you supplied",
-        Fidelity::StandIn => "upgauge’s program in place of an upstream one",
-        Fidelity::Fake => "upgauge’s program, which imitates what another writes to the API server",
-        Fidelity::Simulated => "no program ran, and upgauge wrote the status that one would have",
     }
 }

@@ -6,7 +6,7 @@ use upgauge_model::result::{CaseResult, CheckResult, Finding, Verdict};
 use super::changes::Anchors;
 use super::text::{Text, Tone, count};
 use crate::wording::file_url;
-use crate::wording::findings::{FILE, Said, details, ranked};
+use crate::wording::findings::{FILE, REMEDY, Said, details, ranked, spans};
 
 const MOST_UNFOLDED: usize = 20;
 
@@ -65,6 +65,9 @@ fn explain(
                 dd {
                     @match url.as_ref().filter(|_| detail.label == FILE) {
                         Some(url) => a href=(url) rel="noreferrer" { code { (Text(&detail.text)) } },
+                        None if detail.label == REMEDY => @for (piece, is_code) in spans(&detail.text) {
+                            @if is_code { code { (Text(piece)) } } @else { (Text(piece)) }
+                        },
                         None if detail.is_code => code { (Text(&detail.text)) },
                         None => (Text(&detail.text)),
                     }

@@ -12,11 +12,11 @@ use super::{case_page, checks, components, findings, timeline};
 use crate::format;
 use crate::wording::changes::overview;
 use crate::wording::findings::{ranked, tally, undecided};
-use crate::wording::{headline, named, reason};
+use crate::wording::{headline, meaning, named, reason};
 
 const PARTS: [(&str, &str); 6] = [
     ("findings", "Findings"),
-    ("limits", "Not tested"),
+    ("limits", "Simulated, or not tested"),
     ("changes", "What changed"),
     ("checks", "Checks"),
     ("workers", "Helm’s workers"),
@@ -34,8 +34,12 @@ pub(super) fn render(result: &CaseResult) -> Markup {
         Some(html! { section.card { (run(result)) } }),
     ];
     let parts = Vec::from_iter(PARTS.iter().zip(parts).filter_map(|(name, part)| Some((name, part?))));
+    let tone = match text::outcome(result).0 {
+        Tone::Good if !ranked(&result.checks).is_empty() => Tone::Unsure,
+        tone => tone,
+    };
     html! {
-        header.decision.(text::outcome(result).0.class()) {
+        header.decision.(tone.class()) {
             h1 { (headline(result.exit(), from_ref(result))) }
             p { (Text(&result.description)) " " span.faint { (Text(&text::name(result))) } }
             dl.facts {
@@ -72,7 +76,7 @@ fn limits(result: &CaseResult) -> Markup {
         @if unreal.is_empty() && result.not_tested.is_empty() { p { "Nothing was simulated, and nothing is known to be left out." } }
         dl.facts {
             @for (label, names, fidelity) in unreal {
-                dt { (label) } dd { (Text(&names)) " " span.faint { "(" (components::meaning(fidelity)) ")" } }
+                dt { (label) } dd { (Text(&names)) " " span.faint { "(" (meaning(fidelity)) ")" } }
             }
             @for line in &result.not_tested { dt { "Not tested:" } dd { (Text(line)) } }
         }

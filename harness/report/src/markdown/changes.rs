@@ -36,7 +36,7 @@ pub fn diff(case: &str, object: &ObjectChange) -> String {
     let mut lines = Vec::new();
     for field in &object.fields {
         lines.push(format!("@@ {} @@", clip(&field.path, LONGEST)));
-        lines.extend(field.diff.iter().cloned());
+        lines.extend(changes::diff(field));
     }
     if lines.len() > MOST_LINES || object.more_fields > 0 {
         lines.truncate(MOST_LINES);

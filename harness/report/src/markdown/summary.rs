@@ -10,7 +10,7 @@ use super::changes::{self, HEAD};
 use super::section::Section;
 use super::text::{block, code, text};
 use crate::format::command;
-use crate::wording::findings::{FILE, Said, details, rank, ranked, tally, undecided};
+use crate::wording::findings::{FILE, REMEDY, Said, details, rank, ranked, spans, tally, undecided};
 use crate::wording::{self, clip, file_url, headline, named};
 
 /// The first line of every summary.
@@ -43,11 +43,15 @@ pub fn summary(summary: &Summary) -> String {
         cases.iter().flat_map(|(label, result)| items(label, result)).collect()
     };
     let notes = notes.iter().map(|note| format!("- **Note:** {}\n", prose(note)));
+    let verdicts = each(&|label, result| vec![verdict(label, result)]);
+    let stand_ins = unreal(results, Fidelity::StandIn, "Stand-in");
+    let imitated = [(Fidelity::Simulated, "Simulated"), (Fidelity::Fake, "Fake")];
+    let imitated = imitated.into_iter().filter_map(|(fidelity, label)| unreal(results, fidelity, label));
     let mut sections = [
-        Section::untitled(each(&|_, result| vec![verdict(result)]).into_iter().chain(notes)),
+        Section::untitled(stand_ins.into_iter().chain(verdicts).chain(notes)),
         Section::untitled(summary.error.map(error)),
         Section::new("Findings", findings(&cases)),
-        Section::new("Not tested", fidelity(results).into_iter().chain(each(&not_tested))),
+        Section::new("Simulated, or not tested", imitated.chain(each(&not_tested))),
         Section::new("What changed", each(&overview)),
         Section::untitled(each(&rows)).leading(HEAD),
         Section::folded("Each object, and its fields", each(&diffs)),
@@ -66,15 +70,16 @@ fn prose(foreign: &str) -> String {
     text(&clip(foreign, LONGEST))
 }
 
-fn verdict(result: &CaseResult) -> String {
+/// The headline has the verdict of a case that is the only one, and so has no label.
+fn verdict(label: &str, result: &CaseResult) -> String {
     let word = match result.exit() {
         Exit::AsExpected => "passed",
         Exit::Failed => "failed",
         _ => "no verdict",
     };
     let reason = wording::reason(result).map(|it| format!("<br>Reason: {}", prose(it))).unwrap_or_default();
-    let (name, about) = (prose(&result.case), prose(&result.description));
-    format!("- **Case {name}: {word}.** {about} {}.{reason}\n", tally(&result.checks))
+    let own = if label.is_empty() { String::new() } else { format!("**{label}{word}.** ") };
+    format!("- {own}**{}.** {}{reason}\n", tally(&result.checks), prose(&result.description))
 }
 
 fn error(message: &str) -> String {
@@ -114,7 +119,11 @@ fn finding(result: &CaseResult, check: &CheckResult, finding: Option<&Finding>, 
     let Some(finding) = finding else { return prose(&check.message) };
     let head = format!("{} {}", code(&finding.object), prose(&said.once(&finding.message)));
     details(check, finding, said).into_iter().fold(head, |item, detail| {
-        let shown = if detail.is_code { code(&clip(&detail.text, LONGEST)) } else { prose(&detail.text) };
+        let piece = |(piece, is_code)| if is_code { code(&clip(piece, LONGEST)) } else { prose(piece) };
+        let shown = match detail.label {
+            REMEDY => spans(&detail.text).map(piece).collect(),
+            _ => piece((&detail.text, detail.is_code)),
+        };
         match file_url(result, finding.file.as_deref(), finding.line).filter(|_| detail.label == FILE) {
             Some(url) => format!("{item}\n  - {FILE} [{}]({url})", prose(&detail.text)),
             None => format!("{item}\n  - {} {shown}", detail.label),
@@ -122,21 +131,10 @@ fn finding(result: &CaseResult, check: &CheckResult, finding: Option<&Finding>, 
     })
 }
 
-fn fidelity(results: &[CaseResult]) -> Vec<String> {
-    let kinds = [
-        (Fidelity::StandIn, "Stand-in", "upgauge's own program ran, and not the upstream one"),
-        (
-            Fidelity::Simulated,
-            "Simulated",
-            "no program ran, and upgauge wrote the status that one would have",
-        ),
-        (Fidelity::Fake, "Fake", "upgauge imitated what it writes to the API server"),
-    ];
-    let line = |(fidelity, label, meaning)| {
-        let names = Vec::from_iter(BTreeSet::from_iter(results.iter().flat_map(|it| named(it, fidelity))));
-        (!names.is_empty()).then(|| format!("- **{label}:** {} ({meaning})\n", prose(&names.join(", "))))
-    };
-    kinds.into_iter().filter_map(line).collect()
+fn unreal(results: &[CaseResult], fidelity: Fidelity, label: &str) -> Option<String> {
+    let names = Vec::from_iter(BTreeSet::from_iter(results.iter().flat_map(|it| named(it, fidelity))));
+    let line = || format!("- **{label}:** {} ({})\n", prose(&names.join(", ")), wording::meaning(fidelity));
+    (!names.is_empty()).then(line)
 }
 
 fn not_tested(label: &str, result: &CaseResult) -> Vec<String> {

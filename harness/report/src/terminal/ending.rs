@@ -33,7 +33,8 @@ pub fn ending(results: &[CaseResult], reports: &[PathBuf], colour: bool) -> Stri
         }
     }
     for path in reports {
-        page.line(&[(Tone::Faint, "Report: "), (Tone::Plain, &path.display().to_string())]);
+        let label = if path.extension().is_some_and(|it| it == "md") { "Summary: " } else { "Report: " };
+        page.line(&[(Tone::Faint, label), (Tone::Plain, &path.display().to_string())]);
     }
     page.finish()
 }

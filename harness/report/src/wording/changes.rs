@@ -99,6 +99,14 @@ fn from_to(old: Option<&str>, new: Option<&str>) -> String {
     format!("{} → {}", old.unwrap_or("(none)"), new.unwrap_or("(none)"))
 }
 
+/// Its lines, each with a space after the sign.
+pub fn diff(field: &FieldChange) -> impl Iterator<Item = String> {
+    field.diff.iter().filter_map(|line| {
+        let mut rest = line.chars();
+        Some(format!("{} {}", rest.next()?, rest.as_str()))
+    })
+}
+
 /// `spec.replicas: 1 → 2`, with the lines of a longer value side by side.
 pub fn field(field: &FieldChange) -> String {
     let [old, new] = ['-', '+'].map(|sign| {

@@ -6,6 +6,7 @@ use super::{change, changes, clip, place, remedy};
 
 /// The label of the line that says where the repository writes the object.
 pub const FILE: &str = "File:";
+pub const REMEDY: &str = "Remedy:";
 const MOST_CONSEQUENCES: usize = 5;
 const MOST_FIELDS: usize = 5;
 /// A quoted error of this many bytes is worth a reference. The start of it is kept, to tell which is meant.
@@ -61,7 +62,7 @@ pub fn details(check: &CheckResult, finding: &Finding, said: &mut Said) -> Vec<D
     );
     all.extend(place(finding.file.as_deref(), finding.line).map(|it| code(FILE, it)));
     all.extend(
-        Some(remedy(check, finding)).filter(|it| !it.is_empty()).map(|it| prose("Remedy:", it.to_owned())),
+        Some(remedy(check, finding)).filter(|it| !it.is_empty()).map(|it| prose(REMEDY, it.to_owned())),
     );
     all
 }
@@ -70,6 +71,11 @@ pub fn details(check: &CheckResult, finding: &Finding, said: &mut Said) -> Vec<D
 fn deeper_causes<'a>(check: &'a CheckResult, finding: &'a Finding) -> impl Iterator<Item = &'a Cause> {
     let is_first = check.findings.first().is_some_and(|first| std::ptr::eq(first, finding));
     check.causes.iter().filter(move |cause| is_first && !finding.message.contains(&cause.detail))
+}
+
+/// The pieces of a remedy, each with whether it stood between backticks.
+pub fn spans(remedy: &str) -> impl Iterator<Item = (&str, bool)> {
+    remedy.split('`').zip([false, true].into_iter().cycle())
 }
 
 pub fn is_default(check: &CheckResult) -> bool {

@@ -88,6 +88,16 @@ pub fn named(result: &CaseResult, fidelity: Fidelity) -> Vec<&str> {
     names
 }
 
+pub fn meaning(fidelity: Fidelity) -> &'static str {
+    match fidelity {
+        Fidelity::Upstream => "the upstream project’s own program",
+        Fidelity::User => "a program that you supplied",
+        Fidelity::StandIn => "upgauge’s program in place of an upstream one",
+        Fidelity::Fake => "upgauge’s program, which imitates what another writes to the API server",
+        Fidelity::Simulated => "no program ran, and upgauge wrote the status that one would have",
+    }
+}
+
 pub fn remedy<'a>(check: &'a CheckResult, finding: &'a Finding) -> &'a str {
     if finding.remedy.is_empty() { &check.advice } else { &finding.remedy }
 }

@@ -42,6 +42,7 @@ fn names_and_values_stay_text_and_fit_at_both_widths_in_light_and_dark() {
     let mut browser = Chromium::start();
     browser.open(&html::case(&saying(MARKUP)));
     browser.middle(".timeline");
+    browser.wait_for("document.querySelector('.plot .lane')");
     let mut backgrounds = Vec::new();
     for (width, scheme) in WIDTHS.into_iter().flat_map(|width| [(width, "light"), (width, "dark")]) {
         browser.resize(width);
@@ -117,7 +118,7 @@ fn the_keyboard_leads_from_a_finding_to_its_diff_in_a_folded_release() {
             "{target}.matches(':target') && Math.abs({target}.getBoundingClientRect().top - 700) <= 700"
         ));
         assert!(browser.text(":target").contains(&format!("Service/tenant-{finding}/storefront")));
-        assert!(browser.text(":target .diff").contains("spec.selector.version-1.0.0+2.0.0"));
+        assert!(browser.text(":target .diff").contains("spec.selector.version- 1.0.0+ 2.0.0"));
     }
     assert_eq!(browser.complaints(), NONE);
 }

@@ -40,10 +40,10 @@ fn a_thousand_releases_fit_a_comment_with_the_gravest_finding_and_every_limit() 
     let text = summary(&[fleet(1000), last]);
     assert!((50_000..65_000).contains(&text.len()), "{}", text.len());
     let parts = [
+        "Stand-in",
         "relay-pass",
         "**warn**",
         "no room here for",
-        "Stand-in",
         "Simulated",
         "never started",
         "1000 of 1000 releases",
@@ -79,8 +79,8 @@ fn the_terminal_has_passes_on_one_line_and_ends_with_what_changed() {
     ];
     assert_in_order(&text, &parts);
     let expected = "PASSED upgrade/default: 1 warning, 12 checks passed\n  \
-        Changed: 1 of 1 release; objects: 2 changed; 1 new image; 2 pods restarted; 1 Service lost all ready pods\n  \
-        Not real: kubelet (simulated), source-watcher (fake)\nReport: out/summary.md\n";
+        Changed: 1 of 1 release; objects: 2 changed; 1 new image; 1 pod restarted; 1 Service lost all ready pods\n  \
+        Not real: kubelet (simulated), source-watcher (fake)\nSummary: out/summary.md\n";
     assert_eq!(terminal::ending(&[result], &["out/summary.md".into()], false), expected);
 }
 

@@ -16,6 +16,8 @@ const GENERATED: [&str; 3] = [
     "batch.kubernetes.io/controller-uid",
     "controller-uid",
 ];
+/// The API server copies the second of each into the first.
+const ECHOES: [(&str, &str); 2] = [("clusterIPs", "clusterIP"), ("serviceAccount", "serviceAccountName")];
 const DIGEST: &str = "redacted:";
 const DIGEST_DIGITS: usize = 16;
 const HIDDEN: &str = "(hidden)";
@@ -72,6 +74,7 @@ impl Difference {
     fn compare_maps(&mut self, path: &str, old: &Value, new: &Value) {
         let is_metadata = ["labels", "annotations", "Labels"].iter().any(|it| path.ends_with(it));
         for name in names(old, new).into_iter().filter(|name| old[name] != new[name]) {
+            let is_echo = ECHOES.iter().any(|(echo, of)| name == *echo && old[of] != new[of]);
             let is_noise = GENERATED.contains(&name) || BOOKKEEPING.iter().any(|it| name.starts_with(it));
             if path == "metadata.labels"
                 && VERSION_LABELS.contains(&name)
@@ -79,7 +82,7 @@ impl Difference {
                 && new[name].is_string()
             {
                 self.relabelled = true;
-            } else if !(is_metadata && is_noise) {
+            } else if !(is_echo || is_metadata && is_noise) {
                 let is_word = name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
                 let path = if is_word { format!("{path}.{name}") } else { format!("{path}[{name:?}]") };
                 self.compare(&path, &old[name], &new[name]);
