@@ -1,6 +1,7 @@
 //! `result.json`: what was concluded from a recording. Times are measured seconds from the case's start.
 
 mod changes;
+mod finding;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 pub use self::changes::{
     Availability, Change, Changes, FieldChange, ImageChange, ObjectChange, ReleaseChanges, Restart,
 };
+pub use self::finding::Finding;
 use crate::Seconds;
 use crate::check::{HelmAction, Outcome};
 use crate::component::Component;
@@ -134,39 +136,6 @@ pub struct CheckResult {
     /// What it found besides, and a waiver kept from deciding.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub waived: Vec<Finding>,
-}
-
-/// One thing that is wrong with one object.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Finding {
-    /// `Kind/namespace/name`.
-    pub object: String,
-    /// `fail`, `warn`, or `inconclusive` where the recording cannot carry it.
-    pub verdict: Verdict,
-    /// The rest of a sentence that starts with the object.
-    pub message: String,
-    /// A JSON pointer into the object.
-    pub field: Option<String>,
-    /// Never a Secret's value.
-    pub old: Option<String>,
-    pub new: Option<String>,
-    pub remedy: String,
-    /// What follows from it for other objects.
-    pub consequences: Vec<Cause>,
-    pub already_broken: bool,
-    /// The HelmRelease or Kustomization that the object is or belongs to, as `Kind/namespace/name`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub release: Option<String>,
-    /// The change that the API server refused, if the message quotes such an error.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub refused: Option<ObjectChange>,
-    /// From the repository's top, at the new ref: where the object is written, or else its release.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub file: Option<String>,
-    /// Counted from 1.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub line: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

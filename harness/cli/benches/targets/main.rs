@@ -61,7 +61,7 @@ fn main() -> ExitCode {
             Part::Fleet => fleet::measure(&out, &mut table),
             Part::Planning => repository::planning(&mut table),
             Part::Repository => repository::running(&out, &mut table),
-            Part::Page => page::measure(&mut table),
+            Part::Page => page::measure(&out, &mut table),
             Part::Wide => wide::measure(&out, &mut table),
         }
     }

@@ -6,14 +6,18 @@ mod chromium;
 #[path = "../../../report/tests/html/upgrades.rs"]
 mod upgrades;
 
+use std::path::Path;
+
 use self::chromium::Chromium;
 use crate::table::{Table, median};
 
 /// By the browser's own clock, from the start of navigation to the end of the first frame after the page has loaded.
 const OPENED: &str = "requestAnimationFrame(() => setTimeout(() => window.opened = performance.now()))";
 
-pub fn measure(table: &mut Table) {
+pub fn measure(out: &Path, table: &mut Table) {
     let page = upgauge_report::html::case(&upgrades::fleet(1000));
+    std::fs::create_dir_all(out).unwrap();
+    std::fs::write(out.join("page.html"), &page).unwrap();
     let seconds = median(|_| {
         let mut browser = Chromium::start();
         browser.open(&page);

@@ -6,6 +6,7 @@ use upgauge_model::result::{CaseResult, CheckResult, Exit, Verdict};
 
 use super::outcome::{Case, Category, WaiverState};
 use super::policy::{Policy, fits, listed};
+use crate::wording::changes;
 
 const STAND_IN: &str = "it ran on the stand-in helm-controller, which counts only with --allow-stand-in";
 
@@ -55,7 +56,9 @@ fn failed(failures: &[&CheckResult]) -> (Category, Option<String>) {
     let lines = failures.iter().map(|check| {
         let when = if check.already_broken { ", as it did before the upgrade" } else { "" };
         let did = if check.verdict == Verdict::Warn { "warned" } else { "failed" };
-        format!("{} {did}{when}: {}", check.name, check.message)
+        let refused = check.findings.iter().flat_map(|it| &it.refused).flat_map(changes::refusals);
+        let head = format!("{} {did}{when}: {}", check.name, check.message);
+        refused.fold(head, |lines, line| format!("{lines}\nrefused: {line}"))
     });
     let category = if old { Category::AlreadyBroken } else { Category::Regression };
     (category, Some(lines.collect::<Vec<_>>().join("\n")))

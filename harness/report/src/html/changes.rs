@@ -129,7 +129,7 @@ fn object(result: &CaseResult, object: &ObjectChange, id: &str, open: bool) -> M
     };
     let (file, url) =
         (place(object.file.as_deref(), object.line), file_url(result, object.file.as_deref(), object.line));
-    let head = html! { span.badge.(tone.class()) { (object.change) } " " b { (Text(&object.object)) } " " span.faint { (note) } };
+    let head = html! { span.badge.(tone.class()) { (object.change) } " " b { (Text(&object.object)) } @if !note.is_empty() { " " span.faint { (note) } } };
     let file = html! {
         @if let Some(file) = file { small {
             @match url { Some(url) => a href=(url) rel="noreferrer" { (Text(&file)) }, None => (Text(&file)) }

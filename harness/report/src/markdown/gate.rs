@@ -28,15 +28,16 @@ pub fn gate(gate: &Gate) -> String {
         text(&gate.date)
     );
 
+    let mut said = Said::default();
     let causes = gate.causes.iter().map(|cause| {
-        let message: Vec<String> = cause.message.lines().map(text).collect();
+        let message: Vec<String> = cause.message.lines().map(|line| text(&said.once(line))).collect();
         format!("- **{}**: {}: {}", cause.category, text(&cause.subject), message.join("<br>"))
     });
     page += &section("Causes", "", causes);
     page += &section("Warnings", "", gate.warnings.iter().map(|it| format!("- **warning**: {}", text(it))));
     let mut cases: Vec<&Case> = gate.cases.iter().collect();
     cases.sort_by_key(|case| Reverse(case.category));
-    page += &section("Findings", "", findings(&cases).into_iter());
+    page += &section("Findings", "", findings(&cases, &mut said).into_iter());
     page += &section("Cases", "| Case | Outcome | Measures |\n|---|---|---|\n", cases.into_iter().map(case));
     let head = "| Case | Check | State | Expires | Reason |\n|---|---|---|---|---|\n";
     page += &section("Waivers", head, gate.waivers.iter().map(waiver));
@@ -56,7 +57,7 @@ fn section(title: &str, head: &str, lines: impl ExactSizeIterator<Item = String>
 }
 
 /// A control is meant to have findings.
-fn findings(cases: &[&Case]) -> Vec<String> {
+fn findings(cases: &[&Case], said: &mut Said) -> Vec<String> {
     let mut all: Vec<(&Case, &CheckResult, &Finding)> = Vec::new();
     for case in cases.iter().filter(|case| !case.control) {
         let checks = case.result.iter().flat_map(|result| &result.checks);
@@ -65,7 +66,6 @@ fn findings(cases: &[&Case]) -> Vec<String> {
         );
     }
     all.sort_by_key(|(.., finding)| finding.verdict != Verdict::Fail);
-    let mut said = Said::default();
     let item = |(case, check, finding): (&Case, &CheckResult, &Finding)| {
         let head = text(&format!(
             "{} in {}: {} {}",
@@ -74,7 +74,7 @@ fn findings(cases: &[&Case]) -> Vec<String> {
             finding.object,
             said.once(&finding.message)
         ));
-        let details = details(check, finding, &mut said).into_iter();
+        let details = details(check, finding, said).into_iter();
         let details: String = details.map(|it| format!("\n  - {} {}", it.label, text(&it.text))).collect();
         format!("- **{}** {head}{details}", finding.verdict)
     };

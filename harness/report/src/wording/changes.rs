@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use upgauge_model::result::{
-    Availability, CaseResult, Change, Changes, FieldChange, ImageChange, ReleaseChanges, Restart, Verdict,
+    Availability, CaseResult, Change, Changes, FieldChange, ImageChange, ObjectChange, ReleaseChanges,
+    Restart, Verdict,
 };
 
 use super::findings::{rank, ranked};
 use super::{clip, count};
 use crate::format::duration;
 
+const MOST_REFUSED: usize = 5;
 const LONGEST_VALUE: usize = 120;
 
 pub fn name(release: &ReleaseChanges) -> &str {
@@ -107,8 +109,13 @@ pub fn diff(field: &FieldChange) -> impl Iterator<Item = String> {
     })
 }
 
+/// A line for each field that the API server would not change.
+pub fn refusals(refused: &ObjectChange) -> impl Iterator<Item = String> {
+    refused.fields.iter().take(MOST_REFUSED).map(|it| format!("{} {}", refused.object, field(it)))
+}
+
 /// `spec.replicas: 1 → 2`, with the lines of a longer value side by side.
-pub fn field(field: &FieldChange) -> String {
+fn field(field: &FieldChange) -> String {
     let [old, new] = ['-', '+'].map(|sign| {
         let lines =
             Vec::from_iter(field.diff.iter().filter_map(|line| line.strip_prefix(sign)).map(str::trim));

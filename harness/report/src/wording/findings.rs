@@ -8,7 +8,6 @@ use super::{change, changes, clip, place, remedy};
 pub const FILE: &str = "File:";
 pub const REMEDY: &str = "Remedy:";
 const MOST_CONSEQUENCES: usize = 5;
-const MOST_FIELDS: usize = 5;
 /// A quoted error of this many bytes is worth a reference. The start of it is kept, to tell which is meant.
 const LONG: usize = 100;
 const KEPT: usize = 40;
@@ -46,10 +45,7 @@ pub fn details(check: &CheckResult, finding: &Finding, said: &mut Said) -> Vec<D
     let code = |label, text| Detail { label, text, is_code: true };
     let prose = |label, text| Detail { label, text, is_code: false };
     let mut all = Vec::from_iter(change(finding).map(|it| code("Field:", it)));
-    if let Some(refused) = &finding.refused {
-        let fields = refused.fields.iter().take(MOST_FIELDS);
-        all.extend(fields.map(|it| code("Refused:", format!("{} {}", refused.object, changes::field(it)))));
-    }
+    all.extend(finding.refused.iter().flat_map(changes::refusals).map(|it| code("Refused:", it)));
     let told = |cause: &Cause, said: &mut Said| format!("{} {}", cause.object, said.once(&cause.detail));
     for cause in deeper_causes(check, finding) {
         all.push(prose("Cause:", format!("{}: {}", cause.object, said.once(&cause.detail))));

@@ -33,21 +33,16 @@ pub fn find(repository: &Tree, [old, new]: &[KustomizationTree; 2]) -> Result<Pl
                 .for_each(|it| written.entry((&it.key.kind, &it.key.name)).or_default().push((file, it)));
         }
         let renaming = &kustomization.renaming;
-        for key in kustomization.objects.iter().map(Key::of) {
+        let keys = Vec::from_iter(kustomization.objects.iter().map(Key::of));
+        let mut rendered: HashMap<(&str, &str), usize> = HashMap::new();
+        keys.iter().for_each(|key| *rendered.entry((&key.kind, &key.name)).or_default() += 1);
+        for key in &keys {
             let name =
                 key.name.strip_prefix(&renaming.prefix).and_then(|it| it.strip_suffix(&renaming.suffix));
             let mut namesakes =
                 written.get(&(key.kind.as_str(), name.unwrap_or(&key.name))).cloned().unwrap_or_default();
             // A document that names no namespace may be that of a namesake elsewhere, which kustomize moved there.
-            let is_alone = || {
-                kustomization
-                    .objects
-                    .iter()
-                    .filter(|it| it["kind"] == *key.kind && it["metadata"]["name"] == *key.name)
-                    .count()
-                    == 1
-            };
-            if namesakes.iter().any(|(_, it)| it.key.namespace != key.namespace) && !is_alone() {
+            if rendered[&(key.kind.as_str(), key.name.as_str())] > 1 {
                 namesakes.retain(|(_, it)| it.key.namespace == key.namespace);
             }
             let is_changed = |file: &String| old.sources.own.get(file) != new.sources.own.get(file);
