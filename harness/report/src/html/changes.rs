@@ -9,6 +9,7 @@ use upgauge_model::result::{
 };
 
 use super::availability::Lanes;
+use super::document::deferred;
 use super::text::{Text, Tone, count};
 use crate::format::duration;
 use crate::wording::changes::{self as say, by_concern};
@@ -17,9 +18,12 @@ use crate::wording::{file_url, place};
 /// A browser lays out only what is unfolded.
 const MOST_RELEASES_UNFOLDED: usize = 5;
 const MOST_OBJECTS_UNFOLDED: usize = 12;
+/// Releases and objects together.
+const MOST_AT_ONCE: usize = 500;
 const MOST_PODS: usize = 10;
 
 /// The place on the page of each release and each changed object. Names are foreign text, so these are numbers.
+/// `folds.js` reads the release from an object's id.
 #[derive(Default)]
 pub(super) struct Anchors<'a> {
     releases: HashMap<&'a str, String>,
@@ -57,6 +61,7 @@ impl<'a> Anchors<'a> {
 
 pub(super) fn render(result: &CaseResult, changes: &Changes, anchors: &Anchors) -> Markup {
     let lanes = Lanes::new(result, changes.window);
+    let is_large = changes.releases.iter().map(|it| 1 + it.objects.len()).sum::<usize>() > MOST_AT_ONCE;
     html! {
         p.help {
             "The cluster at " (duration(changes.window.0)) ", as the upgrade began, against the cluster at "
@@ -73,19 +78,25 @@ pub(super) fn render(result: &CaseResult, changes: &Changes, anchors: &Anchors) 
                     @let facts = [say::objects, say::stopped, say::interrupted].map(|tell| tell(from_ref(release)));
                     span.faint { (Text(&Vec::from_iter(say::chart(release).into_iter().chain(facts.into_iter().flatten())).join(" · "))) }
                 }
-                (followed(release))
-                (lanes.render(release))
-                @for (index, it) in release.objects.iter().enumerate() {
-                    (object(result, it, &anchors.objects[it.object.as_str()], index < MOST_OBJECTS_UNFOLDED))
-                }
-                @let rest = [(release.relabelled, "changed only in the labels that state a version"), (release.unchanged, "stayed the same")];
-                p.help { @for (number, what) in rest { @if number > 0 { (count(number, "object")) " " (what) ". " } } }
+                (deferred(is_large && index >= MOST_RELEASES_UNFOLDED, content(result, release, &lanes, anchors)))
             }
         }
         @if changes.releases.is_empty() { section.card { p { "Nothing that Flux applies is different." } } }
         @else if changes.unchanged_releases > 0 {
             p.help { "Nothing changed in " (count(changes.unchanged_releases, "other release")) "." }
         }
+    }
+}
+
+fn content(result: &CaseResult, release: &ReleaseChanges, lanes: &Lanes, anchors: &Anchors) -> Markup {
+    html! {
+        (followed(release))
+        (lanes.render(release))
+        @for (index, it) in release.objects.iter().enumerate() {
+            (object(result, it, &anchors.objects[it.object.as_str()], index < MOST_OBJECTS_UNFOLDED))
+        }
+        @let rest = [(release.relabelled, "changed only in the labels that state a version"), (release.unchanged, "stayed the same")];
+        p.help { @for (number, what) in rest { @if number > 0 { (count(number, "object")) " " (what) ". " } } }
     }
 }
 

@@ -10,7 +10,7 @@ use super::text::Text;
 const STYLE: &str =
     concat!(include_str!("page.css"), include_str!("timeline.css"), include_str!("changes.css"));
 /// The parts are one module, so they share a scope.
-const SCRIPT: &str = concat!(include_str!("draw.js"), include_str!("timeline.js"));
+const SCRIPT: &str = concat!(include_str!("draw.js"), include_str!("timeline.js"), include_str!("folds.js"));
 
 pub(super) fn render(title: &str, body: Markup) -> String {
     let policy = format!(
@@ -36,6 +36,12 @@ pub(super) fn render(title: &str, body: Markup) -> String {
         }
     };
     page.into_string()
+}
+
+/// The content of a fold, which costs nothing until it is opened: a browser that runs scripts takes `noscript` as
+/// plain text, and the script makes elements of that. Its search misses it until then, so this is for large pages.
+pub(super) fn deferred(is_deferred: bool, content: Markup) -> Markup {
+    html! { @if is_deferred { noscript.deferred { (content) } } @else { (content) } }
 }
 
 /// A browser hashes the text as parsed, so a checkout with CRLF line ends must give the same digest.

@@ -4,11 +4,13 @@ use maud::{Markup, html};
 use upgauge_model::result::{CaseResult, CheckResult, Finding, Verdict};
 
 use super::changes::Anchors;
+use super::document::deferred;
 use super::text::{Text, Tone, count};
 use crate::wording::file_url;
 use crate::wording::findings::{FILE, REMEDY, Said, details, ranked, spans};
 
 const MOST_UNFOLDED: usize = 20;
+const MOST_AT_ONCE: usize = 200;
 
 /// `with_checks` adds the checks that failed or warned and list no findings.
 pub(super) fn list(result: &CaseResult, anchors: &Anchors, with_checks: bool) -> Markup {
@@ -29,7 +31,9 @@ pub(super) fn list(result: &CaseResult, anchors: &Anchors, with_checks: bool) ->
     let (first, rest) = all.split_at(all.len().min(MOST_UNFOLDED));
     html! {
         (items(first))
-        @if !rest.is_empty() { details.more { summary { (count(rest.len(), "more finding")) } (items(rest)) } }
+        @if !rest.is_empty() {
+            details.more { summary { (count(rest.len(), "more finding")) } (deferred(rest.len() > MOST_AT_ONCE, items(rest))) }
+        }
     }
 }
 

@@ -225,11 +225,3 @@ const inSight = new IntersectionObserver(
   { rootMargin: "800px" },
 );
 for (const figure of document.querySelectorAll(".timeline")) inSight.observe(figure);
-
-/** Opens a folded case that a link leads to. @param {string} fragment */
-function unfold(fragment) {
-  const target = document.getElementById(fragment.slice(1));
-  for (let fold = target?.closest("details"); fold; fold = fold.parentElement?.closest("details")) fold.open = true;
-}
-document.addEventListener("click", ({ target }) => unfold((target instanceof Element && target.closest("a")?.hash) || ""));
-unfold(location.hash);

@@ -99,13 +99,14 @@ fn names_and_values_stay_text_in_the_summary_once_it_is_rendered() {
 
 #[test]
 fn the_keyboard_leads_from_a_finding_to_its_diff_in_a_folded_release() {
-    let mut browser = Chromium::start();
-    browser.open(&html::case(&fleet(8)));
-    for (width, finding) in WIDTHS.into_iter().zip([6, 7]) {
+    // The larger page defers what its folds hold.
+    for (width, releases, finding) in [(WIDTHS[0], 8, 6), (WIDTHS[1], 60, 7)] {
+        let mut browser = Chromium::start();
+        browser.open(&html::case(&fleet(releases)));
         browser.resize(width);
         let link = format!("document.querySelectorAll('.findings dd a')[{finding}]");
         let target = format!("document.querySelector({link}.hash)");
-        assert_eq!(browser.evaluate(&format!("{target}.closest('.release').open")), false);
+        assert_eq!(browser.count(&format!("#release-{finding}:not([open])")), 1);
         browser.evaluate("document.querySelector('nav a').focus()");
         let reached = (0..30).any(|_| {
             press(&mut browser, "Tab", 9, "");
@@ -119,6 +120,23 @@ fn the_keyboard_leads_from_a_finding_to_its_diff_in_a_folded_release() {
         ));
         assert!(browser.text(":target").contains(&format!("Service/tenant-{finding}/storefront")));
         assert!(browser.text(":target .diff").contains("spec.selector.version- 1.0.0+ 2.0.0"));
+        assert_eq!(browser.complaints(), NONE);
     }
-    assert_eq!(browser.complaints(), NONE);
+}
+
+#[test]
+fn a_deferred_release_opens_with_its_text_intact_with_and_without_javascript() {
+    let mut result = fleet(60);
+    let markup = format!("</noscript>{MARKUP}");
+    result.changes.as_mut().unwrap().releases[50].objects[0].object.clone_from(&markup);
+    for is_disabled in [false, true] {
+        let mut browser = Chromium::start();
+        browser.call("Emulation.setScriptExecutionDisabled", json!({"value": is_disabled}));
+        browser.open(&html::case(&result));
+        assert_eq!(browser.count("#object-50-0"), u64::from(is_disabled));
+        browser.click("#release-50 > summary");
+        browser.wait_for("document.querySelector('#object-50-0 ins')?.checkVisibility()");
+        assert_eq!((browser.text("#object-50-0 b"), browser.count("img")), (markup.clone(), 0));
+        assert_eq!(browser.complaints(), NONE);
+    }
 }
