@@ -1,4 +1,5 @@
-# Variables: HELM_CONTROLLER=auto|upstream|stand-in|PATH, OUT=DIR, ARGS='more flags', SCENARIOS='names or files', RECORD=1.
+# Variables: HELM_CONTROLLER=auto|upstream|stand-in|PATH, OUT=DIR, ARGS='more flags', SCENARIOS='names or files', RECORD=1,
+# IMAGE=TAG.
 
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 export UPGAUGE := $(TARGET)/debug/upgauge
@@ -9,7 +10,7 @@ ifdef HELM_CONTROLLER
 export UPGAUGE_HELM_CONTROLLER := $(or $(realpath $(HELM_CONTROLLER)),$(HELM_CONTROLLER))
 endif
 
-.PHONY: run test test-quick test-kind conformance upgrades bench soak mutants nightly nightly-shard nightly-gate lint build dist
+.PHONY: run test test-quick test-kind conformance upgrades bench soak mutants nightly nightly-shard nightly-gate lint build dist image
 
 run: build
 	"$(UPGAUGE)" run $(or $(SCENARIOS),worker-hold) $(if $(OUT),--out "$(OUT)") $(ARGS)
@@ -65,3 +66,6 @@ build:
 dist:
 	cargo build --locked --release
 	ci/dist "$(TARGET)/release/upgauge"
+
+image: dist
+	ci/release/build-image "dist/$$("$(TARGET)/release/upgauge" --version | tr ' ' -)-$$(uname -m)-linux.tar.gz" "$(or $(IMAGE),upgauge)" $(ARGS)
