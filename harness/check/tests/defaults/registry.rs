@@ -20,7 +20,8 @@ fn the_table_in_the_docs_is_current() {
     let page = fs::read_to_string(&path).unwrap();
     let row = |check: &CheckDefinition| {
         let [fails, warns] = [check.fails_when, check.warns_when].map(Option::unwrap_or_default);
-        format!("| `{}` | {} | {fails} | {warns} |\n", check.name, check.description.trim_end_matches('.'))
+        let (name, passes) = (check.name, check.description.trim_end_matches('.'));
+        format!("| [`{name}`](checks/{name}.md) | {passes} | {fails} | {warns} |\n")
     };
     let (above, rest) = page.split_once(HEADER).unwrap();
     let rows: String = default_checks().iter().map(row).collect();

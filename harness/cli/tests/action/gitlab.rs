@@ -38,7 +38,7 @@ fn pipeline(change: &str) -> Output {
 }
 
 #[test]
-fn the_job_passes_a_change_that_flux_ignores_and_fails_a_broken_chart() {
+fn the_job_passes_a_change_that_flux_ignores_and_keeps_any_other_exit_code() {
     pipeline("echo Words >README.md").exits(0).says("Flux would change nothing");
-    pipeline("echo 'name: [' >chart/Chart.yaml").exits(2).says("Chart.yaml");
+    pipeline("rm -r chart").exits(2).says("no chart");
 }
