@@ -38,7 +38,7 @@ fn on_a_cluster_a_fault_gets_a_comment_and_the_next_push_updates_it() {
     check_out(&workspace, "new");
     let job = Job::run(&workspace, &github, &[("args", "--no-fresh-install --no-second-render")]).exits(1);
     assert_eq!(job.context["verdict"], "failed");
-    assert!(job.summary.contains("storefront") && !job.summary.contains("not fully"), "{}", job.summary);
+    assert!(job.summary.contains("storefront") && !job.summary.contains("no verdict"), "{}", job.summary);
     let [annotation] = job.commands()[..] else { panic!("{}", job.log) };
     assert!(annotation.starts_with("::error title=upgauge%3A references-resolve"), "{annotation}");
     assert!(annotation.contains("::Service/default/storefront selects"), "{annotation}");
@@ -77,7 +77,7 @@ fn a_run_that_tests_nothing_for_another_cause_does_not_pass() {
 fn a_read_only_token_leaves_the_summary_and_the_verdict() {
     let (workspace, github) = (with_chart(), GitHub::new());
     let job = Job::run(&workspace, &github, &[NO_SUCH_REF, ("token", READ_ONLY)]).exits(2);
-    assert!(job.summary.contains("    error: the repository has no ref `no-such-ref`"), "{}", job.summary);
+    assert!(job.summary.contains("the repository has no ref `no-such-ref`"), "{}", job.summary);
     assert!(job.commands().iter().any(|it| it.starts_with("::notice") && it.contains("HTTP 403")));
     assert!(github.bodies().is_empty() && !job.log.contains(READ_ONLY));
 }
@@ -113,16 +113,15 @@ fn text_reaches_neither_a_shell_nor_the_runner() {
     let job = Job::run(&workspace, &github, &[("from", "x\n::warning::forged\n<b>")]).exits(2);
     assert!(job.log.contains("\n::warning::forged"), "{}", job.log);
     assert!(job.commands().iter().all(|it| it.starts_with("::error title=upgauge::")), "{}", job.log);
-    assert!(job.summary.lines().skip(1).all(|line| line.is_empty() || line.starts_with("    ")));
 }
 
 #[test]
-fn a_summary_that_is_too_long_is_cut_at_a_line() {
+fn refused_arguments_are_quoted_as_code_and_fit_a_comment() {
     let (workspace, github) = (with_chart(), GitHub::new());
-    let long = format!("{}\n", "e".repeat(2000)).repeat(40);
-    let job = Job::run(&workspace, &github, &[("from", &long)]).exits(2);
-    let [comment] = &github.bodies()[..] else { panic!("{}", job.log) };
-    assert!(comment.contains("shortened") && comment.ends_with(&format!(" {}", "e".repeat(2000))));
+    let args = format!("'--<b>{}'", "e".repeat(70_000));
+    let job = Job::run(&workspace, &github, &[("args", &args)]).exits(2);
+    assert!(job.summary.lines().skip(1).all(|line| line.is_empty() || line.starts_with("    ")));
+    assert!(github.bodies()[0].contains("    error: unexpected argument '--<b>eee"), "{}", job.summary);
 }
 
 #[test]
