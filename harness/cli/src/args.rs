@@ -42,6 +42,9 @@ pub enum Command {
     /// Test the upgrade of your own Flux repository or Helm chart, with no scenario
     #[command(after_help = crate::commands::upgrade::EXAMPLES)]
     Upgrade(Box<crate::commands::upgrade::Arguments>),
+    /// Search for the orders, prior states and faults under which an upgrade does harm
+    #[command(after_help = crate::commands::explore::EXAMPLES)]
+    Explore(Box<crate::commands::explore::Explore>),
     /// Read a live cluster: list what would hold a worker, or record and judge an upgrade
     #[command(after_help = crate::commands::observe::EXAMPLES)]
     Observe(crate::commands::observe::Arguments),
@@ -251,7 +254,7 @@ pub fn time_scale(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a number of at least 1")
 }
 
-fn shard(text: &str) -> Result<(u32, u32), &'static str> {
+pub fn shard(text: &str) -> Result<(u32, u32), &'static str> {
     let parsed =
         text.split_once('/').and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
     parsed

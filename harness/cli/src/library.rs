@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, DirEntry, include_dir};
 use upgauge_model::scenario::configuration::{self, Configuration};
-use upgauge_model::scenario::{self, Library, Options, Origin, Scenario};
+use upgauge_model::scenario::{self, Library, Options, Origin, Scenario, Script};
 
 use crate::failure::Failure;
 
@@ -19,6 +19,7 @@ static EMBEDDED: [(&str, Dir<'_>); 3] = [
 pub struct Loaded {
     /// What to give `upgauge run` for this scenario alone.
     pub argument: String,
+    pub origin: Origin,
     pub scenario: Scenario,
 }
 
@@ -49,7 +50,7 @@ pub fn load(names: &[String], options: &Options) -> Result<Vec<Loaded>, Failure>
         match scenario::load(&library, &origin, options) {
             Err(found) => problems.push(found.to_string().trim_end().to_owned()),
             Ok(scenario) => match loaded.iter().find(|other| other.scenario.name == scenario.name) {
-                None => loaded.push(Loaded { argument, scenario }),
+                None => loaded.push(Loaded { argument, origin, scenario }),
                 Some(other) if other.argument == argument => {}
                 Some(other) => problems.push(format!(
                     "{argument}: the name `{}` is also that of {}, and their results would share a folder",
@@ -59,6 +60,10 @@ pub fn load(names: &[String], options: &Options) -> Result<Vec<Loaded>, Failure>
         }
     }
     if problems.is_empty() { Ok(loaded) } else { Err(Failure::input(problems.join("\n\n"))) }
+}
+
+pub fn script(origin: &Origin, options: &Options) -> Result<Script, Failure> {
+    scenario::script(&embedded(), origin, options).map_err(Failure::input)
 }
 
 pub fn configuration(path: &Path) -> Result<Configuration, Failure> {

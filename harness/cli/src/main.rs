@@ -54,6 +54,7 @@ async fn dispatch(command: Command) -> Result<Exit, Failure> {
     match command {
         Command::Run(arguments) => commands::run::run(*arguments).await,
         Command::Upgrade(arguments) => commands::upgrade::run(*arguments).await,
+        Command::Explore(arguments) => commands::explore::run(*arguments).await,
         Command::Observe(arguments) => commands::observe::run(&arguments).await,
         Command::Check { case_dir, json } => commands::check::run(&case_dir, json),
         Command::Report(arguments) => commands::report::run(&arguments),

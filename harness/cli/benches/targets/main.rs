@@ -1,6 +1,7 @@
 //! `make bench`: measures upgauge against its targets. `docs/performance.md` has the method and the figures.
 
 mod accuracy;
+mod explore;
 mod fleet;
 mod judging;
 mod page;
@@ -36,6 +37,8 @@ enum Part {
     Planning,
     /// One bump in that repository, and all 100
     Repository,
+    /// 30 variants of a small chart
+    Explore,
 }
 
 #[derive(Parser)]
@@ -62,6 +65,7 @@ fn main() -> ExitCode {
             Part::Planning => repository::planning(&mut table),
             Part::Repository => repository::running(&out, &mut table),
             Part::Page => page::measure(&out, &mut table),
+            Part::Explore => explore::measure(&out, &mut table),
             Part::Wide => wide::measure(&out, &mut table),
         }
     }

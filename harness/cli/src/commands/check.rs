@@ -37,7 +37,7 @@ pub fn judge_before_exit(case_dir: &Path) -> Result<CaseResult, Failure> {
     Ok(upgauge_check::judge(&ManuallyDrop::new(read(case_dir)?)))
 }
 
-fn read(case_dir: &Path) -> Result<Recording, Failure> {
+pub fn read(case_dir: &Path) -> Result<Recording, Failure> {
     let path = if case_dir.is_file() { case_dir.to_owned() } else { case_dir.join(recording::FILE) };
     let recording = File::open(&path)
         .map_err(recording::Error::from)

@@ -5,6 +5,7 @@ pub mod check;
 pub mod clean;
 pub mod compare;
 pub mod doctor;
+pub mod explore;
 pub mod fixture;
 pub mod gate;
 pub mod install;

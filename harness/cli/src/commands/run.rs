@@ -14,11 +14,8 @@ pub async fn run(arguments: Run) -> Result<Exit, Failure> {
         set: arguments.set.clone(),
         time_scale: arguments.time_scale,
     };
-    let loaded = library::load(&arguments.scenarios, &options)?;
-    all_known("--case", arguments.case.iter(), &loaded, |scenario| &scenario.case_names)?;
-    all_known("--set", arguments.set.iter().map(|(key, _)| key), &loaded, |scenario| &scenario.parameters)?;
     let mut cases: Vec<Case> = Vec::new();
-    for Loaded { argument, scenario } in loaded {
+    for Loaded { argument, scenario, .. } in load(&arguments.scenarios, &options)? {
         for plan in scenario.plans {
             let mut command =
                 ["upgauge", "run", &argument, "--case", &plan.spec.case].map(str::to_owned).to_vec();
@@ -34,6 +31,13 @@ pub async fn run(arguments: Run) -> Result<Exit, Failure> {
         }
     }
     run::execute(cases, arguments.shard, &arguments.execution).await
+}
+
+pub fn load(names: &[String], options: &Options) -> Result<Vec<Loaded>, Failure> {
+    let loaded = library::load(names, options)?;
+    all_known("--case", options.case.iter(), &loaded, |scenario| &scenario.case_names)?;
+    all_known("--set", options.set.iter().map(|(key, _)| key), &loaded, |scenario| &scenario.parameters)?;
+    Ok(loaded)
 }
 
 /// A misspelt name would otherwise run nothing, or the defaults, and look like a pass.

@@ -113,6 +113,7 @@ impl Withholder {
             Action::Patch { objects, patch } if objects.kind == "Secret" => {
                 self.secret(objects.to_string(), patch)
             }
+            Action::Meanwhile(steps) => steps.iter_mut().for_each(|step| self.action(&mut step.action)),
             Action::Commit(commit) => {
                 for content in commit.write.values_mut() {
                     let mut objects =

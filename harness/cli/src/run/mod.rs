@@ -3,6 +3,7 @@
 mod case;
 pub mod cluster_dir;
 pub mod inputs;
+mod pool;
 pub mod prepare;
 mod progress;
 pub mod signals;
@@ -24,6 +25,7 @@ use upgauge_tools::Toolbox;
 use self::case::Finished;
 pub use self::inputs::Inputs;
 use self::inputs::Stored;
+pub use self::pool::Pool;
 use self::prepare::Preparer;
 use self::progress::Board;
 use self::signals::Signals;
@@ -113,7 +115,6 @@ async fn run_all(
     upgauge: &Path,
     interrupted: watch::Receiver<bool>,
 ) -> Ran {
-    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let board = Board::default();
     let mut ran = Ran {
         exit: if jobs.is_empty() { Exit::Inconclusive } else { Exit::AsExpected },
@@ -125,13 +126,7 @@ async fn run_all(
             .await
             .transpose()
     };
-    // A case mostly waits, but with more of them than this, holds grow by seconds.
-    let usual = match execution.environment.cluster {
-        ClusterKind::Local => (3 * cores).div_ceil(2),
-        ClusterKind::Kind => cores.div_ceil(2),
-    };
-    let at_once = execution.jobs.map_or(usual, NonZeroUsize::get);
-    let mut outcomes = futures::stream::iter(jobs).map(run_one).buffer_unordered(at_once);
+    let mut outcomes = futures::stream::iter(jobs).map(run_one).buffer_unordered(at_once(execution));
     while let Some(outcome) = outcomes.next().await {
         match outcome {
             None => {}
@@ -154,6 +149,16 @@ async fn run_all(
     }
     ran.results.sort_by(|a, b| (&a.scenario, &a.case).cmp(&(&b.scenario, &b.case)));
     ran
+}
+
+fn at_once(execution: &Execution) -> usize {
+    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    // A case mostly waits, but with more of them than this, holds grow by seconds.
+    let usual = match execution.environment.cluster {
+        ClusterKind::Local => (3 * cores).div_ceil(2),
+        ClusterKind::Kind => cores.div_ceil(2),
+    };
+    execution.jobs.map_or(usual, NonZeroUsize::get)
 }
 
 fn planned(plan: &CasePlan, shard: u32) -> PlannedCase {

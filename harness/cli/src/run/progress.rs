@@ -11,23 +11,35 @@ use crate::console;
 const REMINDER: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
-pub struct Board(MultiProgress);
+pub struct Board {
+    bars: MultiProgress,
+    is_quiet: bool,
+}
 
 impl Board {
+    /// Without a terminal, it does not say what each case is doing.
+    pub fn quiet() -> Self {
+        Self { is_quiet: true, ..Self::default() }
+    }
+
+    fn narrates(&self) -> bool {
+        self.bars.is_hidden() && !self.is_quiet
+    }
+
     pub fn add(&self, name: &str) -> Line<'_> {
         let style = ProgressStyle::with_template("{spinner} {prefix:.bold} {elapsed:>3} {wide_msg}")
             .expect("the template is valid");
-        let bar = self.0.add(ProgressBar::new_spinner().with_style(style).with_prefix(plain(name)));
+        let bar = self.bars.add(ProgressBar::new_spinner().with_style(style).with_prefix(plain(name)));
         bar.enable_steady_tick(Duration::from_millis(200));
         Line { board: self, bar, doing: String::new(), said: Instant::now() }
     }
 
     pub fn print(&self, text: &str) {
-        self.0.suspend(|| console::print(text));
+        self.bars.suspend(|| console::print(text));
     }
 
     pub fn note(&self, text: &str) {
-        self.0.suspend(|| console::note(text));
+        self.bars.suspend(|| console::note(text));
     }
 }
 
@@ -42,14 +54,14 @@ impl Line<'_> {
     pub fn doing(&mut self, what: &str) {
         self.doing = plain(what);
         self.bar.set_message(self.doing.clone());
-        if self.board.0.is_hidden() {
+        if self.board.narrates() {
             self.say(what);
         }
     }
 
     pub fn waiting(&mut self, what: &str) {
         self.bar.set_message(format!("{}; {}", self.doing, plain(what)));
-        if self.board.0.is_hidden() && self.said.elapsed() >= REMINDER {
+        if self.board.narrates() && self.said.elapsed() >= REMINDER {
             self.say(what);
         }
     }

@@ -70,6 +70,8 @@ pub enum Action {
     Settle(Settle),
     /// Performs these steps on a second, new cluster, and records an `Event::FreshInstall` of it.
     FreshInstall(Vec<Step>),
+    /// Starts these steps beside those that follow. A `Settle`, and the end of the case, wait for them first.
+    Meanwhile(Vec<Step>),
     /// Records an `Event::ChartCrds` for every HelmRelease, from the chart that its source has now. It
     /// changes nothing in the cluster.
     RecordCrds,

@@ -29,7 +29,11 @@ pub fn locate(r: &Reader, node: &Node) -> Read<Location> {
         (Some(path), _) => builtin(path),
         (None, Location::Builtin(_)) if Path::new(&path).is_absolute() => Ok(Location::Disk(path.into())),
         (None, Location::Builtin(file)) => builtin(&format!("{file}/../{path}")),
-        (None, Location::Disk(file)) => Ok(Location::Disk(file.parent().unwrap_or(file).join(path))),
+        (None, Location::Disk(file)) => {
+            let found = file.parent().unwrap_or(file).join(&path);
+            r.workspace.named.borrow_mut().extend(Path::new(&path).is_relative().then(|| found.clone()));
+            Ok(Location::Disk(found))
+        }
     }
 }
 

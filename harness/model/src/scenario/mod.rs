@@ -20,6 +20,7 @@ mod platform;
 mod reader;
 mod scalar;
 mod schema;
+mod script;
 mod starter;
 mod steps;
 mod subject;
@@ -32,6 +33,7 @@ use std::path::{Path, PathBuf};
 pub use self::catalogue::{CheckDefinition, RecordStep};
 use self::reader::{Reader, Workspace};
 pub use self::schema::{schema, schema_with};
+pub use self::script::{Item, Script, script};
 pub use self::starter::{starter, starter_with};
 use crate::check::Rule;
 use crate::check::defaults::DefaultCheck;
@@ -99,6 +101,15 @@ pub enum Origin {
     File(PathBuf),
 }
 
+impl Origin {
+    fn location(&self) -> Location {
+        match self {
+            Self::Builtin(name) => Location::Builtin(format!("scenarios/{name}/scenario.yaml")),
+            Self::File(path) => Location::Disk(path.clone()),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
     /// The cases to plan; all of them when empty. A name that the scenario lacks is ignored.
@@ -120,12 +131,8 @@ pub struct Scenario {
 }
 
 pub fn load(library: &Library, origin: &Origin, options: &Options) -> Result<Scenario, Problems> {
-    let location = match origin {
-        Origin::Builtin(name) => Location::Builtin(format!("scenarios/{name}/scenario.yaml")),
-        Origin::File(path) => Location::Disk(path.clone()),
-    };
     let workspace = Workspace::new(library);
-    let scenario = read(&Reader::new(&workspace), location, options);
+    let scenario = read(&Reader::new(&workspace), origin.location(), options);
     time::report_tightest(&workspace);
     workspace.log.conclude(scenario)
 }

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::Library;
@@ -22,6 +23,8 @@ pub struct Workspace<'a> {
     /// Expressions that are known to compile.
     pub compiled: RefCell<BTreeSet<String>>,
     pub tightest: RefCell<Option<Squeeze>>,
+    /// What relative paths have named on disk.
+    pub named: RefCell<BTreeSet<PathBuf>>,
     /// Values and bytes.
     spent: Cell<(usize, usize)>,
     exhausted: Cell<Option<Refused>>,
@@ -35,6 +38,7 @@ impl<'a> Workspace<'a> {
             parsed: RefCell::default(),
             compiled: RefCell::default(),
             tightest: RefCell::default(),
+            named: RefCell::default(),
             spent: Cell::default(),
             exhausted: Cell::default(),
         }

@@ -6,6 +6,7 @@ mod events;
 mod mistakes;
 mod node;
 mod parser;
+mod spelt;
 
 use std::path::Path;
 
@@ -18,6 +19,7 @@ pub use self::node::text;
 pub(crate) use self::node::{Kind, Node, Style};
 pub(crate) use self::parser::{DEEPEST, parse};
 use self::parser::{Dialect, parse_each};
+pub use self::spelt::Spelt;
 use crate::problem::{Location, Log, Problems, Read};
 
 #[derive(Debug, thiserror::Error)]

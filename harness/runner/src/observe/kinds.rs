@@ -92,6 +92,10 @@ fn selectors(plan: &CasePlan) -> Vec<&Selector> {
         _ => Vec::new(),
     });
     let steps = plan.steps.iter().flat_map(|step| match &step.action {
+        Action::Meanwhile(steps) => steps.as_slice(),
+        _ => std::slice::from_ref(step),
+    });
+    let steps = steps.flat_map(|step| match &step.action {
         Action::Wait { subject, .. } => of(subject),
         Action::Patch { objects, .. }
         | Action::Delete { objects, .. }

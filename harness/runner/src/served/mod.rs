@@ -4,6 +4,7 @@ pub mod crds;
 pub mod git;
 
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use upgauge_model::plan::{Response, SourceKind};
 use upgauge_server::{RULES_FILE, Rule};
@@ -13,16 +14,23 @@ pub const CHARTS: &str = "charts";
 pub const GIT: &str = "git";
 pub const ORIGIN: &str = "origin";
 
+/// Its clones share their rules.
+#[derive(Clone)]
 pub struct Served {
     root: PathBuf,
     pub url: String,
+    rules: Arc<Mutex<Rules>>,
+}
+
+#[derive(Default)]
+struct Rules {
     origin: Vec<Rule>,
     faults: Vec<Rule>,
 }
 
 impl Served {
     pub fn new(root: PathBuf, url: String) -> Self {
-        Self { root, url, origin: Vec::new(), faults: Vec::new() }
+        Self { root, url, rules: Arc::default() }
     }
 
     /// The server never sees half a file.
@@ -41,15 +49,14 @@ impl Served {
     }
 
     pub fn set_origin(&mut self, path: &str, response: Response) -> std::io::Result<()> {
-        self.origin.push(Rule { path: format!("/{ORIGIN}/{}", path.trim_start_matches('/')), response });
-        self.write_rules()
+        let path = format!("/{ORIGIN}/{}", path.trim_start_matches('/'));
+        self.change_rules(|rules| rules.origin.push(Rule { path, response }))
     }
 
     /// A client of an OCI registry first asks for `/v2/`, which as a file would be a folder.
     pub fn answer_registry_ping(&mut self) -> std::io::Result<()> {
         let response = Response::Answer { status: Some(200), delay: 0.0 };
-        self.origin.push(Rule { path: "/v2/".to_owned(), response });
-        self.write_rules()
+        self.change_rules(|rules| rules.origin.push(Rule { path: "/v2/".to_owned(), response }))
     }
 
     pub fn add_fault(&mut self, kind: SourceKind, name: &str, response: Response) -> std::io::Result<()> {
@@ -58,19 +65,19 @@ impl Served {
             SourceKind::Charts => format!("/{CHARTS}/*/{name}/*"),
             SourceKind::Git => format!("/{GIT}/{name}/*"),
         };
-        self.faults.push(Rule { path, response });
-        self.write_rules()
+        self.change_rules(|rules| rules.faults.push(Rule { path, response }))
     }
 
     pub fn clear_faults(&mut self) -> std::io::Result<()> {
-        self.faults.clear();
-        self.write_rules()
+        self.change_rules(|rules| rules.faults.clear())
     }
 
-    fn write_rules(&self) -> std::io::Result<()> {
+    fn change_rules(&self, change: impl FnOnce(&mut Rules)) -> std::io::Result<()> {
+        let mut rules = self.rules.lock().unwrap_or_else(PoisonError::into_inner);
+        change(&mut rules);
         self.put(
             RULES_FILE,
-            &serde_json::to_vec(&self.origin.iter().chain(&self.faults).collect::<Vec<_>>())?,
+            &serde_json::to_vec(&rules.origin.iter().chain(&rules.faults).collect::<Vec<_>>())?,
         )
     }
 }

@@ -9,6 +9,7 @@ mod exec;
 mod faults;
 mod foregone;
 mod fresh_install;
+mod meanwhile;
 mod narration;
 mod readiness;
 mod reconciliation;
@@ -26,6 +27,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use futures::stream::FuturesUnordered;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tracing::Instrument;
@@ -166,18 +168,25 @@ impl<'a> CaseRun<'a> {
     /// The second cluster must have ended before the step `timed`.
     async fn steps(&mut self, timed: Option<usize>) -> Result<(), Error> {
         let steps = &self.job.plan.steps;
+        let mut beside = FuturesUnordered::new();
         for (index, step) in steps.iter().enumerate() {
             if let Some(second) = self.ahead.as_ref().filter(|_| timed == Some(index)) {
                 (self.report)(Progress::Doing("finishing the fresh install on a second cluster".to_owned()));
                 let ended = async { self.wait_for(second).await.map(drop) };
                 within(steps[second.step].deadline, self.narration(), ended).await?;
             }
+            match &step.action {
+                Action::Meanwhile(steps) => beside.push(self.beside().meanwhile(index, steps)),
+                Action::Settle(_) => meanwhile::finish(&mut beside).await?,
+                _ => {}
+            }
             (self.report)(Progress::Doing(format!("step {}/{}: {}", index + 1, steps.len(), step.title)));
-            self.step(index, step)
+            meanwhile::during(&mut beside, self.step(index, step))
                 .instrument(tracing::info_span!("step", number = index + 1, title = step.title))
                 .await
                 .map_err(|error| error.within(&format!("step {} ({})", index + 1, step.title)))?;
         }
+        meanwhile::finish(&mut beside).await?;
         self.settle().await
     }
 
@@ -242,6 +251,8 @@ impl<'a> CaseRun<'a> {
             Action::Serve(serve) => self.serve(serve).await,
             Action::Settle(settle) => self.come_to_rest(settle).await,
             Action::FreshInstall(steps) => self.install_afresh(index, steps).await,
+            // `steps` has started them.
+            Action::Meanwhile(_) => Ok(()),
             Action::RecordCrds => self.record_crds().await,
             Action::RecordValues => self.record_values().await,
             Action::Exec { command, dir } => self.exec(command, dir.as_deref()).await,

@@ -19,6 +19,7 @@ use self::cases::Case;
 use self::lacking::{failure, found_missing, lacking};
 use self::reports::Reports;
 use self::words::absolute;
+use crate::args::Execution;
 use crate::console;
 use crate::failure::Failure;
 use crate::run::{self, Inputs};
@@ -61,6 +62,21 @@ async fn test(arguments: Arguments, out: &Path, reports: &mut Reports) -> Result
         missing if missing.is_empty() || exit == Exit::Interrupted => Ok(exit),
         missing => Err(lacking(&missing, stubbed, out)),
     }
+}
+
+/// Writes the one upgrade that the arguments select as a scenario, and returns how it is to be run.
+pub async fn save_one(arguments: Arguments, dir: &Path, out: &Path) -> Result<Execution, Failure> {
+    let mut cases = cases::of(arguments)?;
+    if cases.len() > 1 {
+        let names: Vec<&str> = cases.iter().filter_map(|it| it.own.name.as_deref()).collect();
+        let cause =
+            format!("there are several upgrades; choose one with --name or --path: {}", names.join(", "));
+        return Err(Failure::input(plain(&cause)));
+    }
+    let planned = plan(cases.remove(0), out).await?;
+    planned.announce(false, out)?;
+    planned.upgrade.save(dir).map_err(|error| failure(error, out))?;
+    Ok(planned.case.own.execution)
 }
 
 /// The failure has the problems of every case, so that one round mends them all.

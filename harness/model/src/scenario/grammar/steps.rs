@@ -51,6 +51,7 @@ pub static STEP: Table = table(
                 List(&ANY_MAP),
                 "Steps for a second, new cluster, whose objects are then recorded.",
             ),
+            alternative("meanwhile", List(&ANY_MAP), "Steps that run beside those that follow."),
             alternative("soak", Duration, "Lets this much time pass."),
             alternative("exec", List(&Text), "Runs a command with the test kubeconfig, without a shell."),
             optional("as", Text, "Names the moments NAME and NAME.done."),

@@ -2,6 +2,7 @@
 
 mod apply;
 mod canary;
+mod meanwhile;
 mod simulate;
 mod upgrade;
 
@@ -142,6 +143,9 @@ impl<'a> Planner<'a> {
                     return Err(r.refuse(node, "a fresh install cannot hold another, or deploy Flux", ""));
                 }
                 ("install afresh on a second cluster".to_owned(), Action::FreshInstall(steps))
+            }
+            ("meanwhile", node) => {
+                meanwhile::checked(r, node, Planner::new(self.platform, self.flux.clone()).steps(r, node)?)?
             }
             ("soak", node) => {
                 let length = time::period(r, node)?;

@@ -1,0 +1,60 @@
+//! Runs cases that become known one by one, and hands back their results without printing them.
+
+use std::path::{Path, PathBuf};
+
+use tokio::sync::{Mutex, Semaphore, watch};
+use upgauge_model::recording::Ending;
+use upgauge_model::result::CaseResult;
+
+use super::inputs::Stored;
+use super::prepare::Preparer;
+use super::progress::Board;
+use super::supervisor::Order;
+use super::{Case, at_once, case};
+use crate::args::Execution;
+use crate::failure::Failure;
+
+pub struct Pool<'a> {
+    execution: &'a Execution,
+    upgauge: &'a Path,
+    preparer: Mutex<Preparer<'a>>,
+    turns: Semaphore,
+    board: Board,
+    interrupted: watch::Receiver<bool>,
+}
+
+impl<'a> Pool<'a> {
+    pub fn new(execution: &'a Execution, upgauge: &'a Path, interrupted: watch::Receiver<bool>) -> Self {
+        let preparer = Mutex::new(Preparer::new(&execution.environment, upgauge));
+        let turns = Semaphore::new(at_once(execution));
+        Self { execution, upgauge, preparer, turns, board: Board::quiet(), interrupted }
+    }
+
+    /// How many cases run at once.
+    pub fn size(&self) -> usize {
+        at_once(self.execution)
+    }
+
+    pub fn note(&self, text: &str) {
+        self.board.note(text);
+    }
+
+    /// Cases get their turns in the order in which they ask.
+    pub async fn run(&self, case: Case, dir: PathBuf) -> Result<CaseResult, Failure> {
+        let _turn = self.turns.acquire().await.map_err(Failure::broke)?;
+        let mut interrupted = self.interrupted.clone();
+        let prepare = async {
+            let stored = Stored::new(&case, self.execution.environment.flags());
+            Ok::<_, Failure>((stored, self.preparer.lock().await.job(case, dir).await?))
+        };
+        let (stored, job) = tokio::select! {
+            biased;
+            _ = interrupted.wait_for(|interrupted| *interrupted) => return Err(Failure::interrupted()),
+            prepared = prepare => prepared?,
+        };
+        let (order, retries) = (Order { job, keep: false }, self.execution.setup_retries);
+        let finished = case::run(self.upgauge, order, stored, retries, &self.board, interrupted).await?;
+        let result = finished.map(|it| it.result).filter(|it| it.ending != Some(Ending::Interrupted));
+        result.ok_or_else(Failure::interrupted)
+    }
+}
