@@ -88,11 +88,14 @@ impl Judge {
         }
         let is_open = |check: &&CheckResult| check.verdict == Verdict::Inconclusive;
         let was_open = |name: &str| self.plain.checks.iter().filter(is_open).any(|it| it.name == name);
-        let open: Vec<_> = result.checks.iter().filter(is_open).filter(|it| !was_open(&it.name)).collect();
-        // Under something that stays stuck, some checks are sure to wait in vain.
-        let is_expected = variant.perturbations.iter().any(Perturbation::stands)
-            && result.checks.iter().any(|it| matches!(it.verdict, Verdict::Pass | Verdict::Fail));
-        open.first().filter(|_| !is_expected).map(|check| format!("{}: {}", check.name, check.message))
+        // Under something that stays stuck, a check that waits for the upgrade's end is sure to wait in vain.
+        let stands = variant.perturbations.iter().any(Perturbation::stands);
+        let matters = |name: &str| {
+            !stands
+                || self.rules.get(name).is_some_and(|it| matches!(nature(it), Nature::Loss | Nature::Workers))
+        };
+        let open = result.checks.iter().filter(is_open).find(|it| !was_open(&it.name) && matters(&it.name));
+        open.map(|check| format!("{}: {}", check.name, check.message))
     }
 }
 

@@ -1,5 +1,7 @@
 //! `explore.json`: what a search tried, what it did not, and what it found.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use upgauge_model::component::{Component, Fidelity};
 use upgauge_model::result::Exit;
@@ -93,13 +95,18 @@ impl Outcome {
     }
 }
 
+impl Tried {
+    fn is_doubtful(&self) -> bool {
+        matches!(self.outcome, Outcome::Unsteady | Outcome::Undecided)
+    }
+}
+
 impl Summary {
-    /// Of a search that came to its end. A few undecided variants are only more variants that were not tried.
+    /// Of a search that came to its end.
     pub fn exit(&self) -> Exit {
         match () {
             () if !self.findings.is_empty() => Exit::Failed,
-            () if self.count(Outcome::Unsteady) > 0 => Exit::Inconclusive,
-            () if 2 * self.count(Outcome::Undecided) >= self.tried.len() => Exit::Inconclusive,
+            () if self.tried.is_empty() || self.tried.iter().any(Tried::is_doubtful) => Exit::Inconclusive,
             () => Exit::AsExpected,
         }
     }
@@ -112,8 +119,7 @@ impl Summary {
             lines.push(format!("FINDING {number} ({check}): {sentence}"));
             lines.push(format!("  It failed {reproduced} of {tries} times, as the scenario {scenario}."));
         }
-        let doubtful =
-            self.tried.iter().filter(|it| matches!(it.outcome, Outcome::Unsteady | Outcome::Undecided));
+        let doubtful = self.tried.iter().filter(|it| it.is_doubtful());
         for Tried { variant, perturbations, outcome, note, .. } in doubtful {
             lines.push(format!(
                 "Variant {variant}, {}: {}: {note}",
@@ -137,7 +143,7 @@ impl Summary {
             [("STAND-IN", Fidelity::StandIn), ("Fake", Fidelity::Fake), ("Simulated", Fidelity::Simulated)]
         {
             let named = self.components.iter().filter(|it| it.fidelity == fidelity);
-            let names: Vec<&str> = named.map(|it| it.name.as_str()).collect();
+            let names = Vec::from_iter(BTreeSet::from_iter(named.map(|it| it.name.as_str())));
             lines.extend((!names.is_empty()).then(|| format!("{label}: {}", names.join(", "))));
         }
         if self.findings.is_empty() {

@@ -100,7 +100,7 @@ impl Base {
         if warns { scenario.with("failOnWarning", json!(true)) } else { scenario }.to_yaml()
     }
 
-    fn added_checks<'a>(&'a self) -> impl Iterator<Item = (&'a str, Spelt)> {
+    fn added_checks(&self) -> impl Iterator<Item = (&str, Spelt)> {
         let spec = &self.plan().spec;
         let is_missing = move |name: &&str| {
             let is_it = |it: &upgauge_model::check::Check| {

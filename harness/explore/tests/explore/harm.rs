@@ -79,7 +79,7 @@ fn a_run_that_did_not_end_is_undecided() {
 }
 
 #[test]
-fn a_search_passes_only_if_it_decided_most_variants_and_never_claims_proof() {
+fn a_search_passes_only_if_it_decided_every_variant_and_never_claims_proof() {
     use Outcome::{NoHarm, Subtracted, Undecided, Unsteady};
     let of = |outcomes: &[Outcome]| {
         let tried = |outcome: &Outcome| Tried {
@@ -91,8 +91,8 @@ fn a_search_passes_only_if_it_decided_most_variants_and_never_claims_proof() {
         };
         Summary { tried: outcomes.iter().map(tried).collect(), ..Summary::default() }
     };
-    assert_eq!(of(&[NoHarm, Subtracted, Undecided]).exit(), Exit::AsExpected);
-    for outcomes in [&[][..], &[NoHarm, Undecided], &[NoHarm, NoHarm, Unsteady]] {
+    assert_eq!(of(&[NoHarm, Subtracted]).exit(), Exit::AsExpected);
+    for outcomes in [&[][..], &[NoHarm, NoHarm, Undecided], &[NoHarm, NoHarm, Unsteady]] {
         assert_eq!(of(outcomes).exit(), Exit::Inconclusive);
     }
     assert_eq!(Summary { findings: vec![Finding::default()], ..of(&[NoHarm]) }.exit(), Exit::Failed);

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use futures::TryStreamExt;
 use futures::stream::FuturesUnordered;
 use tokio::sync::watch;
+use tokio::task::JoinSet;
 use upgauge_model::plan::Step;
 
 use super::faults::ActiveFaults;
@@ -19,6 +20,8 @@ impl<'a> CaseRun<'a> {
             report: self.report.clone(),
             served: self.served.clone(),
             statuses: Statuses::start(self.cluster.client(), self.recorder),
+            issuer: JoinSet::new(),
+            flux: self.flux.clone(),
             faults: ActiveFaults::default(),
             rules: disarm::Rules::default(),
             releases: values::Releases::new(),

@@ -7,7 +7,7 @@ use upgauge_model::recording::Ending;
 use upgauge_model::result::{CaseResult, Exit};
 use upgauge_report::format::plain;
 
-use super::lab::{Lab, RUNS};
+use super::lab::{Lab, RUNS, Ran};
 use crate::failure::Failure;
 
 pub const FINDINGS: &str = "findings";
@@ -29,12 +29,15 @@ impl<'a, 'b> Inquiry<'a, 'b> {
         &mut self,
         number: usize,
         variant: &Variant,
-        result: &CaseResult,
+        Ran { result, starved, .. }: &Ran,
         findings: &mut Vec<Finding>,
     ) -> Result<(Outcome, String), Failure> {
         let mut harms = self.judge.harms(variant, result);
         let Some(first) = harms.first().cloned() else {
-            let why = self.judge.undecided(variant, result);
+            let why = self
+                .judge
+                .undecided(variant, result)
+                .or(starved.then(|| "the machine was starved".to_owned()));
             return Ok(why.map_or((Outcome::NoHarm, String::new()), |why| (Outcome::Undecided, why)));
         };
         let known = self.known(&variant.perturbations, &first);
@@ -64,9 +67,9 @@ impl<'a, 'b> Inquiry<'a, 'b> {
         let unperturbed = |upgrade| Variant { perturbations: Vec::new(), upgrade };
         let alone = Variant { upgrade: Upgrade::LeftOut, ..variant.clone() };
         let alone = lab.variant(&format!("variant-{number}-no-upgrade"), &alone).await?;
-        if alone.result.ending != Some(Ending::Completed) {
+        if alone.starved || alone.result.ending != Some(Ending::Completed) {
             let why = alone.result.reason.as_deref().unwrap_or_default();
-            return Err(Failure::broke(format!("its run with no upgrade did not end: {why}")));
+            return Err(Failure::broke(format!("its run with no upgrade is undecided: {why}")));
         }
         if harms.iter().any(|harm| judge.shows(&alone.result, harm)) {
             // A check that asks for the new version fails with no upgrade, whatever is perturbed.

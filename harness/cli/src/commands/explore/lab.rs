@@ -9,11 +9,13 @@ use tokio::sync::OnceCell;
 use upgauge_explore::{Base, Variant};
 use upgauge_model::component::Component;
 use upgauge_model::plan::{PlannedCase, RunPlan};
-use upgauge_model::result::CaseResult;
+use upgauge_model::recording::{Event, Source};
+use upgauge_model::result::{CaseResult, Verdict};
 use upgauge_model::scenario::Options;
 
 use super::folder::Folder;
 use crate::args::Execution;
+use crate::commands::check;
 use crate::failure::Failure;
 use crate::files::write_json;
 use crate::library;
@@ -26,6 +28,8 @@ pub struct Ran {
     pub result: CaseResult,
     /// The folder of its recording.
     pub dir: PathBuf,
+    /// The machine was too busy for some check to be decided.
+    pub starved: bool,
 }
 
 pub struct Lab<'a> {
@@ -90,15 +94,27 @@ impl<'a> Lab<'a> {
         plan.images = self.base.plan().images.clone();
         let dir = out.join(&plan.spec.scenario).join(&plan.spec.case);
         let command = vec!["upgauge".to_owned(), "run".to_owned(), argument];
-        let result = self.pool.run(Case { plan, command, inputs: Inputs::Plan }, dir.clone()).await?;
-        self.clusters.update(|count| count + 1);
+        let once = async || {
+            let case = Case { plan: plan.clone(), command: command.clone(), inputs: Inputs::Plan };
+            let result = self.pool.run(case, dir.clone()).await?;
+            self.clusters.update(|count| count + 1);
+            let is_open = result.checks.iter().any(|check| check.verdict == Verdict::Inconclusive);
+            Ok::<_, Failure>((is_open && was_starved(&dir)?, result))
+        };
+        let (mut starved, mut result) = once().await?;
+        if starved {
+            self.pool.note(&format!("{} met a starved machine, and runs once more", plan.spec.scenario));
+            let aside = dir.with_file_name(format!("{}.starved", plan.spec.case));
+            std::fs::rename(&dir, aside).map_err(Failure::io(format!("move {}", dir.display())))?;
+            (starved, result) = once().await?;
+        }
         let mut components = self.components.borrow_mut();
         for component in &result.components {
             if !components.contains(component) {
                 components.push(component.clone());
             }
         }
-        Ok(Ran { result, dir })
+        Ok(Ran { result, dir, starved })
     }
 
     /// Makes a folder a run that the gate reads, with one of these parts for each shard.
@@ -116,4 +132,11 @@ impl<'a> Lab<'a> {
             RunPlan { format: RunPlan::FORMAT, cluster: self.cluster.to_owned(), shard, shards, cases };
         write_json(&out.join(RunPlan::FILE), &plan)
     }
+}
+
+fn was_starved(dir: &Path) -> Result<bool, Failure> {
+    Ok(check::read(dir)?
+        .entries
+        .iter()
+        .any(|it| matches!(it.event, Event::Gap { source: Source::Recorder, .. })))
 }

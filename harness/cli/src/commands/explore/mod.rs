@@ -30,7 +30,7 @@ Examples:
 Without a scenario, it takes the arguments of `upgauge upgrade`.";
 
 /// Those of `upgrade` that mean nothing for a scenario.
-const ONLY_FOR_UPGRADE: [&str; 28] = [
+const ONLY_FOR_UPGRADE: [&str; 29] = [
     "repo",
     "path",
     "only",
@@ -54,6 +54,7 @@ const ONLY_FOR_UPGRADE: [&str; 28] = [
     "no_fresh_install",
     "rollback",
     "nodes",
+    "real",
     "fail_on_warning",
     "save",
     "stuck_imports",

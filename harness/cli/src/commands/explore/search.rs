@@ -53,7 +53,7 @@ async fn search(
     summary: &mut Summary,
 ) -> Result<Exit, Failure> {
     lab.pool.note("the plain run");
-    let Ran { result, dir } = lab.plain(part).await?;
+    let Ran { result, dir, .. } = lab.plain(part).await?;
     if let Some(exit) = refusal(lab, &result) {
         console::print(&terminal::case(&result, console::colour()));
         summary.stopped = Some(format!("the plain run must pass, and {}", result.reason.unwrap_or_default()));
@@ -123,12 +123,15 @@ async fn try_all(
     };
     let (sender, mut receiver) = mpsc::unbounded_channel();
     let all: FuturesOrdered<_> = variants.into_iter().map(try_one).collect();
-    let search = all.for_each(move |ran| std::future::ready(drop(sender.send(ran))));
+    let search = all.for_each(move |ran| {
+        let _ = sender.send(ran);
+        std::future::ready(())
+    });
     let look = async {
         let (mut inquiry, mut ended) = (Inquiry::new(lab, judge), Ok(()));
         while let Some((number, (variant, ran))) = receiver.recv().await {
             let concluded = match &ran {
-                Ok(ran) => inquiry.conclude(number, &variant, &ran.result, &mut summary.findings).await,
+                Ok(ran) => inquiry.conclude(number, &variant, ran, &mut summary.findings).await,
                 Err(failure) => Err(Failure { exit: failure.exit, message: failure.message.clone() }),
             };
             let (outcome, note) = concluded.unwrap_or_else(|failure| {
