@@ -85,7 +85,9 @@ impl Base {
     }
 
     pub fn variant(&self, name: &str, variant: &Variant) -> String {
-        let checks = self.script.checks.iter().map(|it| it.spelt.clone());
+        // It renders each chart many times, and no perturbation bears on what it finds.
+        let bears = |check: &&Item| check.name.as_deref() != Some("values-used") || !has(check, "default");
+        let checks = self.script.checks.iter().filter(bears).map(|it| it.spelt.clone());
         self.scenario(name, variant, checks.chain(self.added_checks().map(|it| it.1)).collect()).to_yaml()
     }
 

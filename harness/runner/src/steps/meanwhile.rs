@@ -20,6 +20,7 @@ impl<'a> CaseRun<'a> {
             report: self.report.clone(),
             served: self.served.clone(),
             statuses: Statuses::start(self.cluster.client(), self.recorder),
+            ahead: None,
             issuer: JoinSet::new(),
             flux: self.flux.clone(),
             faults: ActiveFaults::default(),
@@ -35,7 +36,7 @@ impl<'a> CaseRun<'a> {
     pub(super) async fn meanwhile(mut self, index: usize, steps: &[Step]) -> Result<(), Error> {
         for step in steps {
             let action = self.with_urls(&step.action)?;
-            let done = within(step.deadline, self.narration(), self.act(&action)).await;
+            let done = within(step.deadline, self.narration(), self.act(index, &action)).await;
             done.map_err(|error| {
                 error.within(&format!("meanwhile, from step {} ({})", index + 1, step.title))
             })?;
