@@ -94,3 +94,20 @@ fn a_finding_has_only_its_checks_and_fails_on_a_warning_if_that_is_its_harm() {
         assert_eq!(spec.fail_on_warning, warning);
     }
 }
+
+#[test]
+fn meanwhile_takes_no_step_on_which_a_later_one_could_depend() {
+    for (step, cause) in [
+        ("{settle: upgrade}", "`meanwhile` cannot hold the step `wait until the upgrade has converged`"),
+        ("{meanwhile: [{soak: 1s}]}", "`meanwhile` cannot hold the step `meanwhile: soak 1s`"),
+        ("{soak: 1s, as: later}", "a step under `meanwhile` cannot name a moment"),
+    ] {
+        let check = "{name: up, state: {object: Pod, eventually: {}}}";
+        let text = format!("{{upgauge: 1, name: x, steps: [{{meanwhile: [{step}]}}], checks: [{check}]}}");
+        let library = Library::default()
+            .with_scenario("x", [("scenario.yaml".to_owned(), Content(text.into()))].into());
+        let problems =
+            scenario::load(&library, &Origin::Builtin("x".to_owned()), &Options::default()).unwrap_err();
+        assert_eq!(problems[0].cause, cause);
+    }
+}
