@@ -7,19 +7,19 @@ use upgauge_explore::summary::Summary;
 use self::support::{Workspace, repository};
 
 #[test]
-fn a_late_source_is_found_and_written_as_a_scenario_that_fails_and_blocks_the_gate() {
+fn a_quota_deadlock_is_found_and_written_as_a_scenario_that_fails_and_blocks_the_gate() {
     let workspace = Workspace::new();
-    let scenario = repository("harness/cli/tests/data/explore/mixed");
+    let scenario = repository("harness/cli/tests/data/explore/quota");
     workspace.run(&format!("explore {} --runs 2 --out out", scenario.display())).exits(1).says("FINDING 1");
     let summary: Summary =
         serde_json::from_slice(&std::fs::read(workspace.path("out/explore.json")).unwrap()).unwrap();
     let [finding] = &summary.findings[..] else { panic!("{summary:#?}") };
-    assert_eq!((finding.check.as_str(), finding.reproduced, finding.tries), ("database-kept", 3, 3));
+    assert_eq!((finding.check.as_str(), finding.reproduced, finding.tries), ("converged", 3, 3));
     assert_eq!((summary.runs, finding.perturbations.len()), (2, 1));
-    workspace.run("gate out --out gate").exits(1).says("mixed-finding-1");
+    workspace.run("gate out --out gate").exits(1).says("quota-finding-1");
 
     std::fs::rename(workspace.path("out").join(&finding.scenario), workspace.path("moved")).unwrap();
-    workspace.run("run moved --out again").exits(1).says("localhost");
+    workspace.run("run moved --out again").exits(1).says("exceeded quota");
 }
 
 #[test]

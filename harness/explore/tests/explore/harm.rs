@@ -2,10 +2,10 @@
 
 use upgauge_explore::summary::{Finding, Outcome, Summary, Tried};
 use upgauge_explore::{Cause, Harm, Judge, Variant};
-use upgauge_model::recording::Ending;
+use upgauge_model::recording::{Ending, Recording};
 use upgauge_model::result::Exit;
 
-use crate::Run;
+use crate::{Run, repository};
 
 const STUCK: &str = "DataVolume/tenant-a/vm-disk-old is stuck";
 
@@ -20,21 +20,22 @@ fn checks(harms: &[Harm]) -> Vec<&str> {
     harms.iter().map(|it| it.check.as_str()).collect()
 }
 
-#[test]
-fn a_worker_that_is_held_for_a_stuck_resource_is_harm_and_needs_the_upgrade() {
-    let found = harms("disks-plain", "disks-stuck", &[STUCK]);
-    assert_eq!(checks(&found), ["worker-hold"]);
+/// The incident itself, with its broken disk under the name that the plain run has for it.
+fn held_worker(perturbation: &str) -> Vec<Harm> {
+    let text =
+        std::fs::read_to_string(repository("fixtures/recordings/worker-hold/sync-late/recording.jsonl"))
+            .unwrap();
+    let incident = Recording::read(text.replace("vm-disk-broken", "vm-disk-old").as_bytes()).unwrap();
     let plain = Run::stored("disks-plain");
-    assert!(!Judge::new(&plain.cast()).shows(&Run::stored("disks-stuck-no-upgrade").result, &found[0]));
-    assert_eq!(harms("disks-plain", "disks-plain", &[STUCK]), []);
+    let variant = Variant::of(vec![plain.perturbation(perturbation)]);
+    Judge::new(&plain.cast()).harms(&variant, &upgauge_check::judge(&incident))
 }
 
 #[test]
-fn a_release_that_waits_for_its_own_chart_is_no_harm() {
-    assert_eq!(
-        harms("disks-plain", "disks-stuck", &["the server of ExternalArtifact/cozy-system/vm-disk"]),
-        []
-    );
+fn a_worker_that_is_held_is_harm_for_a_stuck_resource_and_not_for_its_own_chart() {
+    assert_eq!(checks(&held_worker(STUCK)), ["worker-hold"]);
+    assert_eq!(held_worker("the server of ExternalArtifact/cozy-system/vm-disk"), []);
+    assert_eq!(harms("disks-plain", "disks-plain", &[STUCK]), []);
 }
 
 #[test]
@@ -56,16 +57,18 @@ fn what_the_plain_run_has_already_is_not_blamed_on_a_variant() {
 }
 
 #[test]
-fn mixed_inputs_are_harm_and_one_finding_whichever_source_is_late() {
-    let found = harms("mixed-plain", "mixed-late", &["GitRepository/shop/chart"]);
-    assert_eq!(checks(&found), ["database-kept", "one-transition"]);
-    let plain = Run::stored("mixed-plain");
-    let cause =
-        Cause { perturbations: vec![plain.perturbation("GitRepository/shop/chart")], harms: found.clone() };
-    assert!(cause.explains(&[plain.perturbation("HelmChart/shop/shop-web")], &found[0]));
-    assert!(!cause.explains(&[plain.perturbation("helm-controller is killed")], &found[0]));
-    let other = Harm { check: "converged".to_owned(), ..found[0].clone() };
-    assert!(!cause.explains(&[plain.perturbation("HelmChart/shop/shop-web")], &other));
+fn one_harm_from_like_perturbations_or_from_any_delay_is_one_finding() {
+    let (plain, harms) = (Run::stored("disks-plain"), held_worker(STUCK));
+    let explains = |cause: &str, set: &str, harm: &Harm| {
+        let cause = Cause { perturbations: vec![plain.perturbation(cause)], harms: harms.clone() };
+        cause.explains(&[plain.perturbation(set)], harm)
+    };
+    let (other_disk, late, slow) =
+        ("DataVolume/tenant-a/vm-disk-recent", "HelmRelease/cozy-system/definitions", "each new pod");
+    let elsewhere = Harm { object: None, ..harms[0].clone() };
+    assert!(explains(STUCK, other_disk, &elsewhere) && explains(late, slow, &harms[0]));
+    assert!(!explains(STUCK, late, &harms[0]) && !explains(late, slow, &elsewhere));
+    assert!(!explains(STUCK, other_disk, &Harm { check: "converged".to_owned(), ..elsewhere }));
 }
 
 #[test]

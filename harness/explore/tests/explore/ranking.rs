@@ -17,7 +17,6 @@ fn each_incident_is_among_the_first_three_variants_whatever_the_seed() {
     for (name, incident) in [
         ("disks-plain", "DataVolume/tenant-a/vm-disk-old is stuck"),
         ("quota-plain", "a quota leaves tenant no room for one more pod"),
-        ("mixed-plain", "GitRepository/shop/chart gets each answer 8m late"),
     ] {
         let run = Run::stored(name);
         for seed in 0..50 {

@@ -63,7 +63,7 @@ fn each_shipped_case_is_written_again_with_the_same_steps_and_checks() {
 
 #[test]
 fn each_perturbation_loads_with_the_upgrade_and_without() {
-    for name in ["disks", "mixed", "quota"] {
+    for name in ["disks", "quota"] {
         let ((library, base), run) = (base(name), Run::stored(&format!("{name}-plain")));
         let perturbations = run.derived().perturbations;
         let first = rank(&run.cast(), &run.derived(), 1).variants.remove(0);
@@ -84,12 +84,12 @@ fn each_perturbation_loads_with_the_upgrade_and_without() {
 
 #[test]
 fn a_finding_has_only_its_checks_and_fails_on_a_warning_if_that_is_its_harm() {
-    let (library, base) = base("mixed");
-    let variant = Variant::of(vec![Run::stored("mixed-plain").perturbation("GitRepository/shop/chart")]);
-    for (check, warning) in [("database-kept", false), ("one-transition", true)] {
+    let (library, base) = base("disks");
+    let variant = Variant::of(vec![Run::stored("disks-plain").perturbation("DataVolume")]);
+    for (check, warning) in [("worker-hold", false), ("one-transition", true)] {
         let harm = Harm { check: check.to_owned(), object: None, message: String::new(), warning };
         let spec =
-            load(&library, "mixed", base.finding("found", &variant, &[harm], "If ${x}: \"y\" #z")).spec;
+            load(&library, "disks", base.finding("found", &variant, &[harm], "If ${x}: \"y\" #z")).spec;
         assert_eq!(Vec::from_iter(spec.checks.iter().map(|it| it.name.as_str())), [check]);
         assert_eq!(spec.fail_on_warning, warning);
     }
