@@ -77,7 +77,14 @@ impl Judge {
     pub fn shows(&self, result: &CaseResult, harm: &Harm) -> bool {
         let check = result.checks.iter().find(|check| check.name == harm.check);
         let Some((check, rule)) = check.zip(self.rules.get(&harm.check)) else { return false };
-        let is_same = |it: &Harm| rule.as_default().is_none() || lasting_name(it) == lasting_name(harm);
+        // New values on the old chart are another trouble than old values on the new one.
+        let mix = |it: &Harm| {
+            let words = it.message.split_once(" chart ").filter(|_| nature(rule) == Nature::MixedInputs);
+            words.map(|(words, _)| words.to_owned())
+        };
+        let is_same = |it: &Harm| {
+            rule.as_default().is_none() || lasting_name(it) == lasting_name(harm) && mix(it) == mix(harm)
+        };
         troubles(check, rule).iter().any(is_same)
     }
 

@@ -16,6 +16,8 @@ use crate::perturbation::{Family, Perturbation};
 const PAIRED: usize = 24;
 /// What a pair is worth beside the product of its parts.
 const PAIR: f64 = 0.8;
+/// The same for two of one family: two delays often cancel, and two kills do what one does.
+const LIKE_PAIR: f64 = 0.4;
 /// What a variant is worth beside the one before it of the same classes, which would probably have shown the same.
 const AGAIN: f64 = 0.7;
 /// By how much a seed can raise or lower a likelihood.
@@ -43,7 +45,8 @@ pub fn rank(cast: &Cast, derived: &Derived, seed: u64) -> Ranking {
         for second in parts[index + 1..].iter().filter(|second| go_together(first, second)) {
             let pair = vec![first.clone(), second.clone()];
             if orders.is_new(&pair) {
-                all.push((PAIR * first.likelihood * second.likelihood, pair));
+                let worth = if first.family == second.family { LIKE_PAIR } else { PAIR };
+                all.push((worth * first.likelihood * second.likelihood, pair));
             }
         }
     }

@@ -72,6 +72,13 @@ fn one_harm_from_like_perturbations_or_from_any_delay_is_one_finding() {
 }
 
 #[test]
+fn new_values_on_the_old_chart_are_harm_though_the_plain_run_mixes_them_the_other_way() {
+    let found = harms("mixed-plain", "mixed-late", &["GitRepository/shop/chart"]);
+    assert_eq!(checks(&found), ["database-kept", "one-transition"]);
+    assert_eq!(harms("mixed-plain", "mixed-plain", &["GitRepository/shop/chart"]), []);
+}
+
+#[test]
 fn a_run_that_did_not_end_is_undecided() {
     let run = Run::stored("quota-plain");
     let (judge, variant) = (Judge::new(&run.cast()), Variant::of(Vec::new()));

@@ -13,14 +13,16 @@ fn order(run: &Run, seed: u64) -> Vec<String> {
 }
 
 #[test]
-fn each_incident_is_among_the_first_three_variants_whatever_the_seed() {
-    for (name, incident) in [
-        ("disks-plain", "DataVolume/tenant-a/vm-disk-old is stuck"),
-        ("quota-plain", "a quota leaves tenant no room for one more pod"),
+fn each_incident_is_among_the_first_variants_whatever_the_seed() {
+    for (name, among, incident) in [
+        ("disks-plain", 3, "DataVolume/tenant-a/vm-disk-old is stuck"),
+        ("quota-plain", 3, "a quota leaves tenant no room for one more pod"),
+        // Six sources and Kustomizations feed its release, and any of them may be the one.
+        ("mixed-plain", 10, "GitRepository/shop/chart gets each answer 8m late"),
     ] {
         let run = Run::stored(name);
         for seed in 0..50 {
-            let first = &order(&run, seed)[..3];
+            let first = &order(&run, seed)[..among];
             assert!(first.iter().any(|it| it == incident), "seed {seed}: {first:#?}");
         }
     }

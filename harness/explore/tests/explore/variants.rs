@@ -63,7 +63,7 @@ fn each_shipped_case_is_written_again_with_the_same_steps_and_checks() {
 
 #[test]
 fn each_perturbation_loads_with_the_upgrade_and_without() {
-    for name in ["disks", "quota"] {
+    for name in ["disks", "mixed", "quota"] {
         let ((library, base), run) = (base(name), Run::stored(&format!("{name}-plain")));
         let perturbations = run.derived().perturbations;
         let first = rank(&run.cast(), &run.derived(), 1).variants.remove(0);
