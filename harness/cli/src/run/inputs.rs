@@ -113,7 +113,9 @@ impl Withholder {
             Action::Patch { objects, patch } if objects.kind == "Secret" => {
                 self.secret(objects.to_string(), patch)
             }
-            Action::Meanwhile(steps) => steps.iter_mut().for_each(|step| self.action(&mut step.action)),
+            Action::Meanwhile(steps) | Action::FreshInstall(steps) => {
+                steps.iter_mut().for_each(|step| self.action(&mut step.action))
+            }
             Action::Commit(commit) => {
                 for content in commit.write.values_mut() {
                     let mut objects =
@@ -200,6 +202,21 @@ mod tests {
     use upgauge_model::plan::{Commit, Content};
 
     use super::*;
+
+    #[test]
+    fn secret_values_are_replaced_in_steps_within_a_step() {
+        for within in [Action::Meanwhile, Action::FreshInstall] {
+            let secret =
+                json!({"kind": "Secret", "metadata": {"name": "db"}, "stringData": {"a": "hunter2"}});
+            let create = Action::Create { objects: vec![secret], wait: false };
+            let step = json!({"title": "apply", "moment": null, "deadline": 1.0, "action": create});
+            let mut action = within(vec![serde_json::from_value(step).unwrap()]);
+            Withholder::default().action(&mut action);
+
+            let stored = serde_json::to_string(&action).unwrap();
+            assert!(stored.contains("withheld-1") && !stored.contains("hunter2"), "{stored}");
+        }
+    }
 
     #[test]
     fn secret_values_are_replaced_alike_wherever_they_stand() {
