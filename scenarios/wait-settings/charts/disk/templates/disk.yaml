@@ -23,4 +23,5 @@ spec:
       containers:
         - name: workload
           image: upgauge.invalid/workload:builtin
+          readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1}
 {{- end }}
