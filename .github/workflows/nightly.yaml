@@ -71,6 +71,8 @@ jobs:
           key: nightly-local-${{ hashFiles('Cargo.lock', 'harness/tools/src/pins.rs') }}
           restore-keys: nightly-local-
       - run: make upgrades
+      - run: make test-kind LONG=1
+        if: ${{ !cancelled() }}
 
   gate:
     needs: shard

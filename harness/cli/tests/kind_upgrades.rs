@@ -67,7 +67,7 @@ impl Drop for Surroundings {
 }
 
 #[test]
-#[ignore = "needs Docker; run make test-kind"]
+#[ignore = "needs Docker; run make test-kind LONG=1"]
 fn real_pods_show_a_crash_and_a_webhook_that_is_away() {
     let mut surroundings = Surroundings::new();
     // kind takes over a network of its name.
@@ -103,7 +103,7 @@ fn real_pods_show_a_crash_and_a_webhook_that_is_away() {
 }
 
 #[test]
-#[ignore = "needs Docker; run make test-kind"]
+#[ignore = "needs Docker; run make test-kind LONG=1"]
 fn simulated_pods_pass_and_say_so() {
     let workspace = Workspace::with_filled_repository("real-pods", &[("REGISTRY", "example.invalid")]);
     workspace
