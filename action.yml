@@ -26,7 +26,7 @@ inputs:
     description: The token that writes the comment. Nothing else gets it.
     default: ${{ github.token }}
   cache:
-    description: What to keep between runs, which is `all`, `tools` or `none`.
+    description: What to keep between runs, which is `all`, `tools`, `none`, or `installed` for `all` and the installed old ref with its Secrets.
     default: all
   version:
     description: The release of upgauge. By default it is that of the Action.

@@ -72,6 +72,7 @@ pub fn judge(recording: &Recording) -> CaseResult {
         cluster: header.cluster.clone(),
         started_at: header.started_at.clone(),
         seconds: history.end,
+        restored: history.restored.map(str::to_owned),
         command: header.command.clone(),
         components: history.components.iter().copied().cloned().collect(),
         not_tested: not_tested::lines(&history, spec, &assumptions),
@@ -90,10 +91,17 @@ pub fn judge(recording: &Recording) -> CaseResult {
 fn assumptions(recording: &Recording, checks: &[CheckResult]) -> Vec<Assumption> {
     let assumed = recording.entries.iter().filter_map(|entry| match &entry.event {
         Event::Assumed(assumption) => Some(assumption.clone()),
+        Event::Restored { taken_at } => Some(Assumption {
+            topic: Topic::Assumed,
+            text: format!(
+                "the old version was restored from a snapshot of {taken_at}; --no-snapshots installs it anew"
+            ),
+        }),
         _ => None,
     });
     let mut all: Vec<Assumption> = assumed.chain(waivers::listed(&recording.header, checks)).collect();
     all.sort();
+    all.dedup();
     all
 }
 

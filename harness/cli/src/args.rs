@@ -113,7 +113,11 @@ pub enum Command {
         environment: Environment,
     },
     /// Remove the clusters that --keep left up, and what killed runs left behind
-    Clean,
+    Clean {
+        /// Remove the snapshots too, of which some hold your Secrets
+        #[arg(long)]
+        snapshots: bool,
+    },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     #[command(name = crate::run::supervisor::SUBCOMMAND, hide = true)]
@@ -157,6 +161,9 @@ pub struct Execution {
     /// Try a case again, this often, if its cluster broke before the first step
     #[arg(long, value_name = "N", default_value = "0", conflicts_with = "keep")]
     pub setup_retries: u32,
+    /// Start each cluster from nothing and install the old version anew; keep no snapshot
+    #[arg(long, env = "UPGAUGE_NO_SNAPSHOTS", value_parser = clap::builder::FalseyValueParser::new())]
+    pub no_snapshots: bool,
     #[command(flatten)]
     pub environment: Environment,
 }

@@ -73,7 +73,7 @@ async fn dispatch(command: Command) -> Result<Exit, Failure> {
             }
             commands::doctor::run(&environment, install.is_some()).await
         }
-        Command::Clean => commands::clean::run().await,
+        Command::Clean { snapshots } => commands::clean::run(snapshots).await,
         Command::Completions { shell } => {
             let mut script: Vec<u8> = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "upgauge", &mut script);

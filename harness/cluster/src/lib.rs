@@ -31,7 +31,7 @@ use upgauge_model::plan::PodBehaviour;
 pub use crate::error::Error;
 use crate::flux::Install;
 use crate::kind::Kind;
-use crate::local::Local;
+pub use crate::local::{Local, memory};
 pub use crate::setup::{ClusterKind, FIXTURE_SUBCOMMAND, Image, KUBECONFIG, LOGS, Setup, Sink, Tools};
 
 pub enum Cluster {
@@ -49,9 +49,14 @@ impl Cluster {
     /// With a number, `local` has that many nodes and adds none. kind always has one.
     pub async fn start_with_nodes(setup: Setup, nodes: Option<u32>) -> Result<Self, Error> {
         match setup.kind {
-            ClusterKind::Local => Ok(Self::Local(Box::new(Local::start(setup, nodes).await?))),
+            ClusterKind::Local => Ok(Self::Local(Box::new(Local::start(setup, nodes, None).await?))),
             ClusterKind::Kind => Ok(Self::Kind(Box::new(Kind::start(setup).await?))),
         }
+    }
+
+    /// Starts a `local` cluster on the files of an earlier one, which are in its folder. See [`Local::let_start`].
+    pub async fn restore(setup: Setup, nodes: Option<u32>, earlier: memory::Claimed) -> Result<Self, Error> {
+        Ok(Self::Local(Box::new(Local::start(setup, nodes, Some(earlier)).await?)))
     }
 
     /// The administrator's client.

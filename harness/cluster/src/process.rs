@@ -7,6 +7,7 @@ use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use nix::sys::signal::{Signal, killpg};
+use nix::sys::wait::{Id, WaitPidFlag, waitid};
 use nix::unistd::Pid;
 use tokio::process::Command;
 use tokio::sync::watch;
@@ -65,6 +66,17 @@ impl Process {
     pub fn signal(&self, signal: Signal) {
         if self.exit.borrow().is_none() {
             let _ = killpg(self.group, signal);
+        }
+    }
+
+    /// Returns when all its threads stand still, or it has ended.
+    pub(crate) fn pause(&self) {
+        self.signal(Signal::SIGSTOP);
+        if self.exit.borrow().is_none() {
+            let _ = waitid(
+                Id::Pid(self.group),
+                WaitPidFlag::WSTOPPED | WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT,
+            );
         }
     }
 

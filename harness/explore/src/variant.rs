@@ -14,6 +14,7 @@ use crate::perturbation::Perturbation;
 
 /// The moment at which the perturbations are in place, and the upgrade begins.
 pub const BEGINS: &str = "perturbed";
+const INSTALLED: &str = "unperturbed";
 /// They see harm that a scenario's own checks were not written for.
 const ADDED_CHECKS: [&str; 5] =
     ["converged", "green-means-working", "state-survives", "one-transition", "workers-available"];
@@ -118,6 +119,8 @@ impl Base {
     fn scenario(&self, name: &str, variant: &Variant, checks: Vec<Spelt>) -> Spelt {
         let (install, upgrade) = self.script.steps.split_at(self.upgrade);
         let mut steps: Vec<Spelt> = install.iter().map(|it| it.spelt.clone()).collect();
+        // What comes before a scenario's first moment is alike in all variants, and so is restored from one snapshot.
+        steps.push(json!({"soak": "1ms", "as": INSTALLED, "title": "the old version is installed"}).into());
         let each = || variant.perturbations.iter();
         steps.extend(each().flat_map(|it| &it.before).map(|step| Spelt::from(step.clone())));
         for perturbation in each().filter(|it| !it.meanwhile.is_empty()) {

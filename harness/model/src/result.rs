@@ -42,6 +42,9 @@ pub struct CaseResult {
     pub cluster: String,
     pub started_at: String,
     pub seconds: Seconds,
+    /// When the snapshot was taken from which the old ref was restored. All times count that of its install.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restored: Option<String>,
     /// The words of a command that runs this case again.
     pub command: Vec<String>,
     pub components: Vec<Component>,

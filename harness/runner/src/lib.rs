@@ -8,6 +8,7 @@ mod observe;
 mod recorder;
 pub mod redact;
 mod served;
+mod snapshots;
 pub mod start_slot;
 mod steps;
 pub mod values;
@@ -21,8 +22,9 @@ use upgauge_model::recording::{self, Ending, Header};
 pub use crate::job::{Job, Progress, Reporter};
 use crate::observe::Observers;
 use crate::recorder::Recorder;
+pub use crate::snapshots::{Snapshots, remove_all as remove_snapshots};
 pub use crate::steps::Outlook;
-use crate::steps::conduct;
+use crate::steps::{Venue, conduct};
 
 /// How much of each program's log is kept when a case goes wrong.
 const KEPT_LOG_LINES: usize = 300;
@@ -42,8 +44,19 @@ pub struct Outcome {
 }
 
 /// Runs the case with its cluster in `dir`, until it ends or `interrupted` resolves.
-#[tracing::instrument(name = "case", skip_all, fields(scenario = job.plan.spec.scenario, case = job.plan.spec.case))]
 pub async fn run(job: &Job, dir: &Path, report: Reporter, interrupted: impl Future<Output = ()>) -> Outcome {
+    run_from(None, job, dir, report, interrupted).await
+}
+
+/// Likewise, from the furthest of these snapshots that fits. It adds those that are missing.
+#[tracing::instrument(name = "case", skip_all, fields(scenario = job.plan.spec.scenario, case = job.plan.spec.case))]
+pub async fn run_from(
+    snapshots: Option<&Snapshots>,
+    job: &Job,
+    dir: &Path,
+    report: Reporter,
+    interrupted: impl Future<Output = ()>,
+) -> Outcome {
     let path = job.out.join(recording::FILE);
     let header = Header {
         format: recording::FORMAT,
@@ -64,7 +77,7 @@ pub async fn run(job: &Job, dir: &Path, report: Reporter, interrupted: impl Futu
         () = interrupted => Ending::Interrupted,
         () = recorder.failed() => Ending::Broke("the recording cannot be written".to_owned()),
         cause = disk::fills(dir) => Ending::Broke(cause),
-        ending = conduct(job, dir, &recorder, report, &mut cluster, &mut observers) => {
+        ending = conduct(Venue { job, dir, snapshots, recorder: &recorder }, report, &mut cluster, &mut observers) => {
             disk::full(dir).map_or(ending, Ending::Broke)
         }
     };

@@ -27,6 +27,7 @@ mod toolbox;
 
 pub use environment::{Environment, cache_dir};
 pub use error::Error;
+pub use fingerprint::digest as file_digest;
 pub use given::describe;
 pub use options::{HelmController, Options};
 pub use program::{Program, Tool};

@@ -27,6 +27,7 @@ mod single;
 mod sops;
 mod stubs;
 mod template;
+mod values;
 
 use std::path::Path;
 

@@ -13,7 +13,7 @@ use crate::loader::Loader;
 use crate::remotes::{Found, Lack};
 use crate::repository::{MERGE_BASE, Snapshot, WORKTREE};
 use crate::request::Request;
-use crate::{chart, single};
+use crate::{chart, single, values};
 
 /// The snapshots are named by the versions that were chosen.
 pub fn draft(
@@ -23,7 +23,7 @@ pub fn draft(
     value_files: &[PathBuf],
     namespace: &str,
 ) -> Result<([Snapshot; 2], Draft), Error> {
-    let values = single::values(value_files)?;
+    let values = values::given(value_files)?;
     let new = fetch(context, url, if request.to == WORKTREE { "*" } else { &request.to })?;
     let old = fetch(context, url, &range(&request.from, &chart::field(&new.files, "version"))?)?;
     let snapshots =
@@ -44,7 +44,7 @@ pub fn draft(
     context.require([old_missing, new_missing])?;
     // Unlike in a repository, a new version alone is a change: it is what the user asks to have tested.
     let changed = old != new;
-    let values = (!value_files.is_empty()).then_some(values);
+    let values = (!value_files.is_empty()).then_some([values.clone(), values]);
     let draft =
         single::release(context, [&snapshots[0], &snapshots[1]], [old, new], changed, values, namespace);
     Ok((snapshots, draft))

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use upgauge_kube::flux::{HELM_GROUP, REQUEUE_DEPENDENCY};
 use upgauge_kube::object::Key;
 use upgauge_model::missing::{Missing, What};
@@ -15,7 +15,7 @@ use crate::error::Error;
 use crate::kinds::Providers;
 use crate::loader::Loader;
 use crate::repository::{Snapshot, Tree};
-use crate::{objects, places, stubs, template};
+use crate::{objects, places, template, values};
 
 /// The release's name, which is the same whatever the chart is called on either side.
 pub const RELEASE: &str = "app";
@@ -28,8 +28,8 @@ pub fn draft(
     namespace: &str,
 ) -> Result<Draft, Error> {
     let dir = context.repository.locate(dir)?;
-    let values = values(value_files)?;
-    let (old, old_missing) = load(context, snapshots[0], &dir, &values, true)?;
+    let [old_values, values] = values::of_refs(&context.repository, snapshots, value_files)?;
+    let (old, old_missing) = load(context, snapshots[0], &dir, &old_values, true)?;
     let (new, new_missing) = load(context, snapshots[1], &dir, &values, false)?;
     context.require([old_missing, new_missing])?;
     if context.options.places {
@@ -39,17 +39,8 @@ pub fn draft(
     }
     let changed = chart::substance(&old) != chart::substance(&new);
     let new = if changed { new } else { old.clone() };
-    let values = (!value_files.is_empty()).then_some(values);
+    let values = (!value_files.is_empty()).then_some([old_values, values]);
     Ok(release(context, snapshots, [old, new], changed, values, namespace))
-}
-
-/// Merged as Helm merges them.
-pub fn values(files: &[PathBuf]) -> Result<Value, Error> {
-    let mut values = json!({});
-    for path in files {
-        stubs::read_maps(path)?.iter().for_each(|document| chart::merge(&mut values, document));
-    }
-    Ok(values)
 }
 
 pub fn release(
@@ -57,21 +48,25 @@ pub fn release(
     snapshots: [&Snapshot; 2],
     [old, new]: [Files; 2],
     changed: bool,
-    values: Option<Value>,
+    values: Option<[Value; 2]>,
     namespace: &str,
 ) -> Draft {
     let artifact = |files| Artifact { namespace: namespace.to_owned(), name: RELEASE.to_owned(), files };
-    let mut release = artifact(Files::new()).release();
+    let mut releases = [0, 1].map(|_| artifact(Files::new()).release());
     let mut prerequisites = vec![objects::namespace(namespace)];
     if let Some(values) = values {
-        context.assume("the values are the same for both refs".to_owned());
-        release["spec"]["values"] = values;
+        context.assume(match values[0] == values[1] {
+            true => "the values are the same for both refs".to_owned(),
+            false => "each ref has the values that the repository has there".to_owned(),
+        });
+        releases.iter_mut().zip(values).for_each(|(release, values)| release["spec"]["values"] = values);
     }
     context
         .assume(format!("the chart is installed as HelmRelease/{namespace}/{RELEASE}, with Flux's defaults"));
     prerequisites.extend(context.stubs.in_order());
-    let real = (!context.options.real.is_empty()).then(|| vec![Key::of(&release)]);
-    let side = |snapshot: &Snapshot, files: Files, changed| {
+    let real = (!context.options.real.is_empty()).then(|| vec![Key::of(&releases[0])]);
+    let changed = changed || releases[0] != releases[1];
+    let side = |snapshot: &Snapshot, files: Files, release: &Value, changed| {
         let (version, artifacts, objects) =
             (snapshot.name.clone(), vec![artifact(files)], vec![release.clone()]);
         let serve = Serve { version, changed, artifacts, keep_versions: true, objects, ..Serve::default() };
@@ -83,7 +78,7 @@ pub fn release(
     };
     let flux = FluxSetup { requeue_dependency: REQUEUE_DEPENDENCY, ..FluxSetup::default() };
     Draft {
-        refs: [side(snapshots[0], old, true), side(snapshots[1], new, changed)],
+        refs: [side(snapshots[0], old, &releases[0], true), side(snapshots[1], new, &releases[1], changed)],
         flux,
         new_flux: None,
         prerequisites,

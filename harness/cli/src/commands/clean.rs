@@ -5,8 +5,15 @@ use upgauge_model::result::Exit;
 use crate::console;
 use crate::failure::Failure;
 use crate::run::cluster_dir::{self, Removal};
+use crate::run::prepare;
 
-pub async fn run() -> Result<Exit, Failure> {
+pub async fn run(snapshots: bool) -> Result<Exit, Failure> {
+    if snapshots {
+        let dir = prepare::snapshots_dir()?;
+        let removed = upgauge_runner::remove_snapshots(&dir)
+            .map_err(Failure::io(format!("empty {}", dir.display())))?;
+        console::print(&format!("Snapshots removed: {removed}"));
+    }
     let dirs = cluster_dir::all()?;
     if dirs.is_empty() {
         console::print("There is no cluster to remove.");

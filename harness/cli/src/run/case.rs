@@ -120,7 +120,7 @@ async fn supervise(
             text = output.next_line() => match text.ok().flatten().and_then(|text| serde_json::from_str(&text).ok()) {
                 Some(Message::Progress(Progress::Doing(what))) => line.doing(&what),
                 Some(Message::Progress(Progress::Waiting(what))) => line.waiting(&what),
-                Some(Message::Progress(Progress::Started)) => supervised.started = slot.take().is_some(),
+                Some(Message::Progress(Progress::Started)) => supervised.started |= slot.take().is_some(),
                 Some(Message::Kept(kubeconfig)) => return Ok(Supervised { kept: Some(kubeconfig), ..supervised }),
                 None => break,
             },

@@ -19,7 +19,7 @@ use upgauge_model::component::Fidelity;
 use upgauge_model::plan::{CasePlan, PlannedCase, RunPlan};
 use upgauge_model::result::{CaseResult, Exit};
 use upgauge_report::{format, terminal};
-use upgauge_runner::Job;
+use upgauge_runner::{Job, Snapshots};
 use upgauge_tools::Toolbox;
 
 use self::case::Finished;
@@ -76,6 +76,7 @@ pub async fn execute(
         jobs = prepare => jobs?,
         () = signals.next() => return Err(Failure::interrupted()),
     };
+    let snapshots = prepare::snapshots(execution, &upgauge)?;
     let cluster = execution.environment.cluster.name().to_owned();
     write_json(
         &out.join(RunPlan::FILE),
@@ -98,7 +99,7 @@ pub async fn execute(
         std::future::pending().await
     };
     let mut ran = tokio::select! {
-        ran = run_all(jobs, execution, &upgauge, interrupted.subscribe()) => ran,
+        ran = run_all(jobs, execution, snapshots, &upgauge, interrupted.subscribe()) => ran,
         never = listen => never,
     };
     if *interrupted.borrow() {
@@ -112,6 +113,7 @@ pub async fn execute(
 async fn run_all(
     jobs: Vec<(Job, Stored)>,
     execution: &Execution,
+    snapshots: Option<Snapshots>,
     upgauge: &Path,
     interrupted: watch::Receiver<bool>,
 ) -> Ran {
@@ -121,7 +123,7 @@ async fn run_all(
         results: Vec::new(),
     };
     let run_one = async |(job, stored): (Job, Stored)| {
-        let order = Order { job, keep: execution.keep };
+        let order = Order { job, keep: execution.keep, snapshots: snapshots.clone() };
         case::run(upgauge, order, stored, execution.setup_retries, &board, interrupted.clone())
             .await
             .transpose()

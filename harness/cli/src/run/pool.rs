@@ -7,7 +7,7 @@ use upgauge_model::recording::Ending;
 use upgauge_model::result::CaseResult;
 
 use super::inputs::Stored;
-use super::prepare::Preparer;
+use super::prepare::{self, Preparer};
 use super::progress::Board;
 use super::supervisor::Order;
 use super::{Case, at_once, case};
@@ -52,7 +52,8 @@ impl<'a> Pool<'a> {
             _ = interrupted.wait_for(|interrupted| *interrupted) => return Err(Failure::interrupted()),
             prepared = prepare => prepared?,
         };
-        let (order, retries) = (Order { job, keep: false }, self.execution.setup_retries);
+        let snapshots = prepare::snapshots(self.execution, self.upgauge)?;
+        let (order, retries) = (Order { job, keep: false, snapshots }, self.execution.setup_retries);
         let finished = case::run(self.upgauge, order, stored, retries, &self.board, interrupted).await?;
         let result = finished.map(|it| it.result).filter(|it| it.ending != Some(Ending::Interrupted));
         result.ok_or_else(Failure::interrupted)

@@ -7,11 +7,11 @@ use tokio::process::Command;
 use upgauge_cluster::process::Process;
 use upgauge_cluster::{ClusterKind, Image, Tools, flux, kind};
 use upgauge_model::plan::{Action, Executable, FluxSetup, ImageMapping};
-use upgauge_runner::{Job, fixtures};
+use upgauge_runner::{Job, Snapshots, fixtures};
 use upgauge_tools::{HelmController, Options, Program, Tool, Toolbox};
 
 use super::Case;
-use crate::args::Environment;
+use crate::args::{Environment, Execution};
 use crate::console;
 use crate::failure::Failure;
 
@@ -108,6 +108,18 @@ impl<'a> Preparer<'a> {
         self.images.push(image.clone());
         Ok(image)
     }
+}
+
+pub fn snapshots_dir() -> Result<PathBuf, Failure> {
+    Ok(upgauge_tools::cache_dir()?.join("snapshots"))
+}
+
+pub fn snapshots(execution: &Execution, upgauge: &Path) -> Result<Option<Snapshots>, Failure> {
+    if execution.no_snapshots || execution.environment.cluster != ClusterKind::Local {
+        return Ok(None);
+    }
+    let (dir, digest) = (snapshots_dir()?, upgauge_tools::describe("upgauge", upgauge)?.digest);
+    Ok(digest.map(|build| Snapshots { dir, build }))
 }
 
 /// On kind, a controller runs from its release image if the node can pull that and the user chose nothing else.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use upgauge_cluster::KUBECONFIG;
 use upgauge_model::result::Exit;
-use upgauge_runner::{Job, Progress};
+use upgauge_runner::{Job, Progress, Snapshots};
 
 use super::cluster_dir::ClusterDir;
 use super::signals::Signals;
@@ -24,6 +24,7 @@ pub const SUBCOMMAND: &str = "__supervise";
 pub struct Order {
     pub job: Job,
     pub keep: bool,
+    pub snapshots: Option<Snapshots>,
 }
 
 /// Lines of JSON on the standard output.
@@ -38,7 +39,7 @@ pub async fn supervise() -> Result<Exit, Failure> {
     let mut signals = Signals::listen()?;
     let mut input = BufReader::new(tokio::io::stdin()).lines();
     let line = input.next_line().await.map_err(Failure::io("read the case"))?.unwrap_or_default();
-    let Order { job, keep } = serde_json::from_str(&line).map_err(Failure::broke)?;
+    let Order { job, keep, snapshots } = serde_json::from_str(&line).map_err(Failure::broke)?;
     let dir = ClusterDir::create()?;
     let interrupted = async {
         tokio::select! {
@@ -46,7 +47,8 @@ pub async fn supervise() -> Result<Exit, Failure> {
             () = signals.next() => {}
         }
     };
-    let outcome = upgauge_runner::run(
+    let outcome = upgauge_runner::run_from(
+        snapshots.as_ref(),
         &job,
         dir.path(),
         Arc::new(|progress| send(&Message::Progress(progress))),

@@ -5,11 +5,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use futures::FutureExt;
+use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 use tokio::process::Command;
 use upgauge_api::Client;
 use upgauge_tools::Program;
 
+use super::memory::DATA;
 use super::network::EGRESS_SOCKET;
 use super::pki::Authority;
 use super::ports::Port;
@@ -77,6 +79,14 @@ impl ControlPlane {
         self.processes[index].failure(&format!("ended with {status}")).into()
     }
 
+    /// A copy of its files is then what a crash would have left, from which etcd recovers.
+    pub fn with_etcd_paused<T>(&self, copy: impl FnOnce() -> T) -> T {
+        self.processes[0].pause();
+        let copied = copy();
+        self.processes[0].signal(Signal::SIGCONT);
+        copied
+    }
+
     pub async fn stop(&self) {
         for process in self.processes.iter().rev() {
             process.stop(Duration::ZERO).await;
@@ -130,25 +140,29 @@ fn write_files(dir: &Path, authority: &Authority, url: &str) -> Result<(), Error
         ("pki/ca.crt", authority.pem()),
         ("pki/server.crt", server.certificate.pem()),
         ("pki/server.key", server.key.serialize_pem()),
-        ("pki/front-ca.crt", front.pem()),
-        ("pki/front.crt", proxy.certificate.pem()),
-        ("pki/front.key", proxy.key.serialize_pem()),
-        ("pki/tokens.key", tokens.serialize_pem()),
-        ("pki/tokens.pub", tokens.public_key_pem()),
         ("pki/manager.kubeconfig", authority.kubeconfig(url, "system:kube-controller-manager", "upgauge")?),
         ("pki/scheduler.kubeconfig", authority.kubeconfig(url, "system:kube-scheduler", "upgauge")?),
         (KUBECONFIG, authority.kubeconfig(url, "upgauge", "system:masters")?),
         ("audit-policy.yaml", AUDIT_POLICY.to_owned()),
         ("egress.json", egress.to_string()),
     ];
-    files.iter().try_for_each(|(name, content)| write(&dir.join(name), content))
+    // Objects are made from these, so a restored cluster keeps those that it has.
+    let lasting = [
+        ("pki/front-ca.crt", front.pem()),
+        ("pki/front.crt", proxy.certificate.pem()),
+        ("pki/front.key", proxy.key.serialize_pem()),
+        ("pki/tokens.key", tokens.serialize_pem()),
+        ("pki/tokens.pub", tokens.public_key_pem()),
+    ];
+    let missing = lasting.iter().filter(|(name, _)| !dir.join(name).exists());
+    files.iter().chain(missing).try_for_each(|(name, content)| write(&dir.join(name), content))
 }
 
 /// A single member elects itself after one election timeout, so that is kept short.
 fn etcd_flags() -> String {
     let (client, peer) = (format!("unix://{ETCD_SOCKET}"), "unix://etcd-peer:0");
     format!(
-        "--data-dir=etcd --unsafe-no-fsync --logger=zap --heartbeat-interval=20 --election-timeout=100
+        "--data-dir={DATA} --unsafe-no-fsync --logger=zap --heartbeat-interval=20 --election-timeout=100
          --listen-client-urls={client} --advertise-client-urls={client} --enable-grpc-gateway=false
          --listen-peer-urls={peer} --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}"
     )

@@ -19,6 +19,8 @@ use crate::helm_storage::decode;
 /// How long an object that was never seen may take to follow the pod that needs it.
 const GRACE: Duration = Duration::from_millis(500);
 
+static KINDS: [&Resource; 3] = [&CLAIM, &CONFIG_MAP, &SECRET];
+
 pub struct Inventory {
     client: Client,
     state: watch::Sender<State>,
@@ -30,16 +32,30 @@ pub struct State {
     objects: HashMap<Key, Presence>,
     /// The stored form of each Helm release that is under way, until it is read.
     releases: HashMap<Key, String>,
+    lists: usize,
 }
 
 impl Inventory {
-    pub fn new(client: Client, assumptions: Assumptions) -> Self {
-        Self { client, state: watch::Sender::default(), assumptions }
+    /// `absent` is what [`Self::absent`] gave.
+    pub fn new(client: Client, assumptions: Assumptions, absent: Vec<(Key, bool)>) -> Self {
+        let presence = |(key, assumed)| (key, if assumed { Presence::Assumed } else { Presence::Missing });
+        let state = State { objects: absent.into_iter().map(presence).collect(), ..State::default() };
+        Self { client, state: watch::Sender::new(state), assumptions }
+    }
+
+    /// What is known not to be there, and whether it is assumed.
+    pub fn absent(&self) -> Vec<(Key, bool)> {
+        let state = self.state.borrow();
+        let absent = state.objects.iter().filter(|(_, presence)| !matches!(presence, Presence::Present(_)));
+        absent.map(|(key, presence)| (key.clone(), *presence == Presence::Assumed)).collect()
+    }
+
+    pub async fn listed(&self) {
+        self.until(|state| (state.lists >= KINDS.len()).then_some(())).await;
     }
 
     pub async fn follow(self: Arc<Self>) {
-        let watches = [&CLAIM, &CONFIG_MAP, &SECRET]
-            .map(|kind| self.client.watch(kind).map(move |change| (kind, change)));
+        let watches = KINDS.map(|kind| self.client.watch(kind).map(move |change| (kind, change)));
         let mut changes = futures::stream::select_all(watches);
         while let Some((kind, change)) = changes.next().await {
             self.state.send_modify(|state| state.update(kind, change));
@@ -131,6 +147,7 @@ impl State {
                     .filter(|(key, was)| key.kind == kind.kind && **was != Presence::Assumed);
                 known.for_each(|(_, presence)| *presence = Presence::Missing);
                 objects.iter().for_each(|object| self.add(object));
+                self.lists += 1;
             }
             Change::Applied(object) => self.add(&object),
             Change::Deleted(object) => {
@@ -173,7 +190,7 @@ fn rendered(release: &Value) -> Vec<Key> {
         items(release, "/hooks").iter().filter(runs).chain([release]).map(|it| text(it, "/manifest"));
     // Helm marks the start of each document, and one that cannot be read must not hide the others.
     let documents = manifests.flat_map(|manifest| manifest.split("\n---\n"));
-    let kinds = [&CLAIM, &CONFIG_MAP, &SECRET].map(|it| it.kind.as_ref());
+    let kinds = KINDS.map(|it| it.kind.as_ref());
     let likely = documents.filter(|document| kinds.iter().any(|kind| document.contains(kind)));
     let objects = likely.filter_map(|document| upgauge_model::yaml::documents(document).ok()).flatten();
     let placed = |mut key: Key| {

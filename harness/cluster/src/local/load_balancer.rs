@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value, json};
 use upgauge_api::resource::SERVICE;
@@ -18,9 +19,9 @@ const RANGES: [&str; 3] = ["192.0.2", "198.51.100", "203.0.113"];
 const HOSTS: usize = 254;
 
 /// As in a cloud, a Service that is made again gets another address.
-pub async fn run(client: Client, informer: Arc<Informer>, sink: Sink) {
+pub async fn run(client: Client, informer: Arc<Informer>, sink: Sink, given: Arc<AtomicUsize>) {
     let mut served: HashSet<String> = HashSet::new();
-    for number in 0.. {
+    loop {
         let waits = |service: &&Arc<Value>| {
             service["spec"]["type"] == "LoadBalancer"
                 && items(service, "/status/loadBalancer/ingress").is_empty()
@@ -31,6 +32,7 @@ pub async fn run(client: Client, informer: Arc<Informer>, sink: Sink) {
             sink(Event::Component(Component::built_in("load balancer", Fidelity::Simulated)));
         }
         served.insert(text(&service, "/metadata/resourceVersion").to_owned());
+        let number = given.fetch_add(1, Ordering::Relaxed);
         let address = match RANGES.get(number / HOSTS) {
             Some(range) => format!("{range}.{}", number % HOSTS + 1),
             None => format!("2001:db8::{number:x}"),

@@ -21,7 +21,7 @@ use upgauge_model::component::{Component, Fidelity};
 use upgauge_model::recording::Event;
 
 use super::pki::Authority;
-use super::ports::Port;
+use super::ports::{NamedPorts, Port};
 use crate::admission::{Webhook, at_once};
 use crate::error::{Error, io};
 use crate::mutex::lock;
@@ -41,6 +41,7 @@ pub struct Network {
     ports: Mutex<HashMap<(String, String), Port>>,
     webhooks: Mutex<HashMap<ServiceName, Webhook>>,
     forwarders: Mutex<Forwarders>,
+    pub(crate) named: NamedPorts,
 }
 
 #[derive(Default)]
@@ -60,8 +61,9 @@ pub fn egress_socket(dir: &Path) -> Result<UnixListener, Error> {
 }
 
 impl Network {
-    pub fn new(informer: Arc<Informer>, authority: Arc<Authority>, sink: Sink) -> Self {
+    pub fn new(informer: Arc<Informer>, authority: Arc<Authority>, sink: Sink, named: NamedPorts) -> Self {
         Self {
+            named,
             informer,
             authority,
             sink,
@@ -107,8 +109,8 @@ impl Network {
         if let Some(number) = known.get(&(service.clone(), port)) {
             return Ok(*number);
         }
+        let listener = self.named.listen(format!("{}/{}:{port}", service.0, service.1))?;
         let listen = || -> std::io::Result<(u16, TcpListener)> {
-            let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
             listener.set_nonblocking(true)?;
             Ok((listener.local_addr()?.port(), TcpListener::from_std(listener)?))
         };

@@ -1,14 +1,17 @@
-//! One cluster's certificate authority. Its key never leaves memory.
+//! One cluster's certificate authority. Its key leaves memory only for a snapshot of an installed ref.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use rcgen::{
-    BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, DistinguishedName, DnType, Error,
-    ExtendedKeyUsagePurpose, IsCa, KeyPair, KeyUsagePurpose,
+    BasicConstraints, Certificate, CertificateParams, DistinguishedName, DnType, Error,
+    ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
 };
 use serde_json::{Value, json};
 
-pub struct Authority(CertifiedIssuer<'static, KeyPair>);
+pub struct Authority {
+    issuer: Issuer<'static, KeyPair>,
+    certificate: String,
+}
 
 pub struct Identity {
     pub certificate: Certificate,
@@ -17,18 +20,23 @@ pub struct Identity {
 
 impl Authority {
     pub fn new() -> Result<Self, Error> {
-        let mut params = CertificateParams::default();
-        // Two authorities of one name would be taken for each other.
         let key = KeyPair::generate()?;
-        params.distinguished_name =
-            name(&format!("upgauge-{}", hex::encode(&key.public_key_raw()[1..5])), "upgauge");
-        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
-        CertifiedIssuer::self_signed(params, key).map(Self)
+        let params = own_params(&key);
+        Ok(Self { certificate: params.self_signed(&key)?.pem(), issuer: Issuer::new(params, key) })
+    }
+
+    /// Its certificate and its key.
+    pub(crate) fn export(&self) -> [String; 2] {
+        [self.pem(), self.issuer.key().serialize_pem()]
+    }
+
+    pub(crate) fn import([certificate, key]: [String; 2]) -> Result<Self, Error> {
+        let key = KeyPair::from_pem(&key)?;
+        Ok(Self { certificate, issuer: Issuer::new(own_params(&key), key) })
     }
 
     pub fn pem(&self) -> String {
-        self.0.pem()
+        self.certificate.clone()
     }
 
     /// Good both as a client, for this user and group, and as a server, for these hosts.
@@ -40,7 +48,7 @@ impl Authority {
         params.extended_key_usages =
             vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
         let key = KeyPair::generate()?;
-        Ok(Identity { certificate: params.signed_by(&key, &self.0)?, key })
+        Ok(Identity { certificate: params.signed_by(&key, &self.issuer)?, key })
     }
 
     pub fn kubeconfig(&self, server: &str, user: &str, group: &str) -> Result<String, Error> {
@@ -65,6 +73,16 @@ pub fn kubeconfig(server: &str, authority: &str, namespace: &str, credentials: &
         "contexts": [{"name": "upgauge", "context": {"cluster": "upgauge", "user": "upgauge", "namespace": namespace}}],
         "current-context": "upgauge",
     }))
+}
+
+fn own_params(key: &KeyPair) -> CertificateParams {
+    let mut params = CertificateParams::default();
+    // Two authorities of one name would be taken for each other.
+    params.distinguished_name =
+        name(&format!("upgauge-{}", hex::encode(&key.public_key_raw()[1..5])), "upgauge");
+    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
+    params
 }
 
 fn name(common: &str, organisation: &str) -> DistinguishedName {

@@ -81,6 +81,10 @@ pub enum Event {
         crds: Vec<ChartCrd>,
         error: Option<String>,
     },
+    /// The entries so far are those of an earlier run, and the cluster goes on from its snapshot of this time.
+    Restored {
+        taken_at: String,
+    },
     FreshInstall(FreshInstall),
     Foregone(Foregone),
     /// The pods of these HelmReleases and Kustomizations are real, though the kubelet of the others is simulated.

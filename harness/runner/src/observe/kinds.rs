@@ -6,7 +6,7 @@ use futures::StreamExt;
 use futures::stream::BoxStream;
 use serde_json::Value;
 use upgauge_api::{Change, Client, Resource};
-use upgauge_kube::object::{label, text};
+use upgauge_kube::object::{Key, label, text};
 use upgauge_kube::selector::Selector;
 use upgauge_model::check::{Counted, Rule, Subject};
 use upgauge_model::plan::{Action, CasePlan, Simulation};
@@ -30,6 +30,13 @@ const EVENTS_PAUSE: Duration = Duration::from_secs(2);
 pub fn is_watched(plan: &CasePlan, resource: &Resource) -> bool {
     let built_in = !resource.group().contains('.') || resource.group().ends_with(".k8s.io");
     !(built_in && NOISE.contains(&resource.kind.as_ref())) || is_named(plan, resource)
+}
+
+/// Whether the object is recorded alike whatever kinds the case names.
+pub fn is_always_whole(key: &Key) -> bool {
+    let is_bootstrapped =
+        ["rbac.authorization.k8s.io", "apiregistration.k8s.io"].contains(&key.group.as_str());
+    !is_bootstrapped && !NOISE.contains(&key.kind.as_str())
 }
 
 /// What is recorded of a kind, if anything. No request is made until the stream is read.

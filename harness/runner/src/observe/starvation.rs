@@ -53,7 +53,7 @@ pub async fn observe(recorder: Arc<Recorder>, finish: Finish) {
             recorder.record(Event::Slow { slowdown });
         }
         // Starting a second cluster is upgauge's own load, and no default check times anything meanwhile.
-        let slowdown = if recorder.has_second_cluster.load(Ordering::Relaxed) { 1.0 } else { slowdown };
+        let slowdown = if recorder.awaits_second_cluster.load(Ordering::Relaxed) { 1.0 } else { slowdown };
         let found = [&mut chronic, &mut acute].map(|squeeze| squeeze.add(began, recorder.now(), slowdown));
         match found.into_iter().flatten().next() {
             Some((from, slowdown)) => {

@@ -1,12 +1,13 @@
 //! Writes the recording.
 
+mod carry;
 mod state;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
@@ -19,6 +20,7 @@ use upgauge_model::Seconds;
 use upgauge_model::component::Component;
 use upgauge_model::recording::{Ending, Entry, Event, Header, LogLine, Source};
 
+pub use self::carry::Carried;
 pub use self::state::ClusterState;
 use self::state::version;
 use crate::redact::Redactor;
@@ -29,14 +31,17 @@ const WARM_UP: Seconds = 1.0;
 pub struct Recorder {
     path: PathBuf,
     started: Instant,
+    /// How far the clock had got in the run whose entries this one goes on from.
+    carried_micros: AtomicU64,
     journal: Mutex<Journal>,
     redactor: Arc<Mutex<Redactor>>,
     failed: watch::Sender<bool>,
-    /// Set while upgauge runs a second cluster beside this one.
-    pub has_second_cluster: AtomicBool,
+    /// Set while upgauge runs a second cluster beside this one, and nothing is timed here.
+    pub awaits_second_cluster: AtomicBool,
     seen: watch::Sender<ClusterState>,
 }
 
+#[derive(Default)]
 struct Journal {
     /// Unset once the recording has ended.
     file: Option<File>,
@@ -44,6 +49,14 @@ struct Journal {
     components: Vec<Component>,
     /// The sources that are not being observed, since when, and why.
     lost: Vec<(Source, Seconds, String)>,
+    has_gap: bool,
+    /// Those that have started and not ended.
+    processes: Vec<String>,
+    lines: usize,
+    /// The numbers of the lines that go into no snapshot.
+    uncarried: HashSet<usize>,
+    /// The states that came with a snapshot's entries.
+    carried: HashSet<(String, u64)>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -63,19 +76,15 @@ impl Recorder {
 
     fn with_redactor(path: &Path, header: Header, redactor: Arc<Mutex<Redactor>>) -> std::io::Result<Self> {
         path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-        let journal = Journal {
-            file: Some(File::create_new(path)?),
-            error: None,
-            components: Vec::new(),
-            lost: Vec::new(),
-        };
+        let journal = Journal { file: Some(File::create_new(path)?), ..Journal::default() };
         let recorder = Self {
             path: path.to_owned(),
             started: Instant::now(),
             journal: Mutex::new(journal),
             redactor,
             failed: watch::Sender::default(),
-            has_second_cluster: AtomicBool::new(false),
+            carried_micros: AtomicU64::new(0),
+            awaits_second_cluster: AtomicBool::new(false),
             seen: watch::Sender::default(),
         };
         recorder.record(Event::Header(Box::new(header)));
@@ -84,7 +93,11 @@ impl Recorder {
 
     /// The recording's clock, to the microsecond.
     pub fn now(&self) -> Seconds {
-        self.started.elapsed().as_micros() as f64 / 1e6
+        self.micros() as f64 / 1e6
+    }
+
+    fn micros(&self) -> u64 {
+        self.started.elapsed().as_micros() as u64 + self.carried_micros.load(Ordering::Relaxed)
     }
 
     /// Places another process's timestamp on the recording's clock. Going by its age, not by an offset taken
@@ -98,13 +111,19 @@ impl Recorder {
 
     /// Each entry is one write, so that a recording can be read however its run ends.
     pub fn record(&self, event: Event) {
-        let journal = &mut *lock(&self.journal);
-        if let Event::Component(component) = &event {
-            if journal.components.contains(component) {
-                return;
-            }
-            journal.components.push(component.clone());
+        self.append(&mut lock(&self.journal), event);
+    }
+
+    fn append(&self, journal: &mut Journal, event: Event) {
+        match &event {
+            Event::Component(component) if journal.components.contains(component) => return,
+            Event::Component(component) => journal.components.push(component.clone()),
+            Event::Gap { .. } => journal.has_gap = true,
+            Event::ProcessStarted { process, .. } => journal.processes.push(process.clone()),
+            Event::ProcessEnded { process } => journal.processes.retain(|it| it != process),
+            _ => {}
         }
+        journal.lines += 1;
         if let Some(file) = &mut journal.file
             && let Err(error) = self.write(file, Entry { t: self.now(), event })
         {
@@ -157,7 +176,8 @@ impl Recorder {
             }
         }
         for (key, new) in listed {
-            if seen.objects.by_key(&key).is_none_or(|old| version(old) != version(new)) {
+            let is_carried = || lock(&self.journal).carried.contains(&carry::state_of(new));
+            if seen.objects.by_key(&key).is_none_or(|old| version(old) != version(new)) && !is_carried() {
                 self.record(Event::Object(new.clone()));
             }
         }

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use std::sync::Arc;
+
 use serde_json::Value;
 use upgauge_api::{Change, Objects, Resource};
 use upgauge_kube::object::{Key, text};
@@ -25,6 +27,10 @@ impl ClusterState {
     pub fn has_reached(&self, object: &Value) -> bool {
         let key = Key::of(object);
         self.versions.get(&(key.group, key.kind)).is_some_and(|reached| *reached >= version(object))
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Value>> {
+        self.resources.iter().flat_map(|resource| self.objects.all(resource))
     }
 
     pub(super) fn update(&mut self, resource: &Resource, change: Change) {

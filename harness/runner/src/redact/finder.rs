@@ -7,6 +7,8 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD};
 
+use serde::{Deserialize, Serialize};
+
 use super::phrases;
 
 /// Shorter values, such as `true` or `admin`, would be found all over text that has nothing to do with them.
@@ -14,7 +16,7 @@ const SHORTEST: usize = 6;
 /// A longer value is a file. Inside other base64 it is found by its parts, which saves memory.
 const LONGEST_EMBEDDED: usize = 256;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Secrecy {
     /// A Helm value or a variable. Objects are rendered from these, so it is sought only in messages.
     Setting,
@@ -24,7 +26,7 @@ pub enum Secrecy {
 
 #[derive(Default)]
 pub struct Finder {
-    learnt: HashMap<String, Secrecy>,
+    pub learnt: HashMap<String, Secrecy>,
     /// Unset for one that has turned out to be part of a name.
     spellings: HashMap<Vec<u8>, Option<Secrecy>>,
     /// Each has more than twice the spellings of the next, so that a new value rebuilds only the small ones.

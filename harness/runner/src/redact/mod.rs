@@ -15,7 +15,9 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use upgauge_model::archive;
 
 use self::finder::{Finder, Secrecy};
 use self::phrases::Phrases;
@@ -23,15 +25,47 @@ use self::places::Place;
 
 #[derive(Default)]
 pub struct Redactor {
-    /// Random for each run and never stored, so that a digest cannot be tested against guesses.
-    key: RandomState,
+    key: DigestKey,
     finder: Finder,
     phrases: Phrases,
     /// What each digest in free text stands for, so that [`Self::rewrite`] can start from the original.
     originals: HashMap<String, String>,
 }
 
+/// Random, so that a digest cannot be tested against guesses. It is stored only in a snapshot, which has the values too.
+#[derive(Clone, Serialize, Deserialize)]
+struct DigestKey([u64; 2]);
+
+impl Default for DigestKey {
+    fn default() -> Self {
+        let random = RandomState::new();
+        Self([0, 1].map(|half| random.hash_one(half)))
+    }
+}
+
+/// What a redactor needs to go on with another's recording.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Learnt {
+    key: DigestKey,
+    values: HashMap<String, Secrecy>,
+    originals: HashMap<String, String>,
+}
+
 impl Redactor {
+    pub(crate) fn learnt(&self) -> Learnt {
+        Learnt {
+            key: self.key.clone(),
+            values: self.finder.learnt.clone(),
+            originals: self.originals.clone(),
+        }
+    }
+
+    pub(crate) fn adopt(&mut self, learnt: Learnt) {
+        self.key = learnt.key;
+        self.originals.extend(learnt.originals);
+        learnt.values.iter().for_each(|(value, secrecy)| _ = self.finder.learn(value, *secrecy));
+    }
+
     /// Replaces the fields that hold secret values by digests, and learns those values.
     pub fn object(&mut self, mut object: Value) -> Value {
         let digest = |field: &Value| digest(&self.key, "field", &field.to_string());
@@ -142,6 +176,6 @@ impl Redactor {
 }
 
 /// The digests of fields are of a sort of their own, so that none of them is ever restored.
-fn digest(key: &RandomState, sort: &str, value: &str) -> String {
-    format!("redacted:{:016x}", key.hash_one((sort, value)))
+fn digest(key: &DigestKey, sort: &str, value: &str) -> String {
+    format!("redacted:{:.16}", archive::digest(format!("{:?} {sort} {value}", key.0).as_bytes()))
 }

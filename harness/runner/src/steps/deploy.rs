@@ -28,24 +28,28 @@ impl CaseRun<'_> {
     }
 
     pub(super) async fn deploy_flux(&mut self, setup: &FluxSetup, wait: bool) -> Result<(), Error> {
-        let install = flux::render(setup, self.job.flux_tools(setup.version.as_ref()), self.dir).await?;
+        let mut install = flux::render(setup, self.job.flux_tools(setup.version.as_ref()), self.dir).await?;
         let before = std::mem::replace(&mut self.flux, setup.clone());
         for shard in before.shards.iter().filter(|old| setup.shards.iter().all(|it| it.name != old.name)) {
             self.delete(&helm_controller(Some(shard)), wait).await?;
         }
-        self.install_flux(setup, install, wait).await
+        self.install_flux(setup, &mut install, wait).await
+    }
+
+    pub(super) fn name_flux(&self, setup: &FluxSetup) {
+        if let Some(flux) = self.job.flux_tools(setup.version.as_ref()).0.get(&Program::Flux) {
+            self.recorder.record(Event::Component(flux.component.clone()));
+        }
     }
 
     pub(super) async fn install_flux(
         &self,
         setup: &FluxSetup,
-        mut install: Install,
+        install: &mut Install,
         wait: bool,
     ) -> Result<(), Error> {
-        if let Some(flux) = self.job.flux_tools(setup.version.as_ref()).0.get(&Program::Flux) {
-            self.recorder.record(Event::Component(flux.component.clone()));
-        }
-        self.cluster.prepare_flux(&mut install).await?;
+        self.name_flux(setup);
+        self.cluster.prepare_flux(install).await?;
         self.create(&install.objects, wait).await?;
         if wait {
             self.workers_started(true).await;
@@ -117,7 +121,7 @@ impl CaseRun<'_> {
                 content.0 = self.fill_urls(text).into_bytes();
             }
         }
-        Ok(git::commit(&self.served, &self.dir.join("repositories"), &commit).await?)
+        Ok(git::commit(&self.served, &self.dir.join(super::REPOSITORIES), &commit).await?)
     }
 }
 

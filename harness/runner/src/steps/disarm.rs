@@ -46,7 +46,13 @@ pub fn assumptions(recorder: Arc<Recorder>) -> impl Fn(Assumption) + Send + Sync
 impl CaseRun<'_> {
     pub(super) async fn disarm(&mut self, rules: &Guard) -> Result<(), Error> {
         rules.secrets.iter().for_each(|secret| self.recorder.learn_secrets(secret));
-        rules.assumptions.iter().cloned().for_each(&*self.assume);
+        // These speak of the new ref too, which is another one in a run that starts from a snapshot.
+        for Assumption { topic, text } in &rules.assumptions {
+            self.recorder.record_uncarried(Event::Assumed(Assumption {
+                topic: *topic,
+                text: self.recorder.scrub(text),
+            }));
+        }
         if self.rules.current.borrow().is_some() {
             self.rules.next = Some(rules.clone());
             return Ok(());
@@ -90,7 +96,12 @@ impl CaseRun<'_> {
         let metadata = json!({"namespace": "default", "name": PROBE});
         let probe =
             json!({"apiVersion": "v1", "kind": "LimitRange", "metadata": metadata, "spec": {"limits": []}});
-        self.probe(&LIMIT_RANGE, &probe, |answer| answer.map(|_| *heard.borrow())).await
+        self.probe(&LIMIT_RANGE, &probe, |answer| match answer {
+            // A restored cluster still calls the webhook of the run before.
+            Err(error) if error.code() == Some(500) => Ok(false),
+            other => other.map(|_| *heard.borrow()),
+        })
+        .await
     }
 
     /// Webhooks never see other webhooks' configurations, so this takes a policy. Returns whether there is one.

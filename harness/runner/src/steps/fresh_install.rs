@@ -1,5 +1,6 @@
 //! The `freshInstall` step: what the same ref comes to on a cluster with no history.
 
+use std::num::NonZeroUsize;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -14,16 +15,22 @@ use upgauge_kube::origin;
 use upgauge_model::plan::{Action, CasePlan, Phase, Settle, Step};
 use upgauge_model::recording::{self, Ending, Event, FreshInstall};
 
-use super::{CaseRun, Error, conduct};
+use super::narration::within;
+use super::{CaseRun, Error, Venue, conduct, reconciliation};
 use crate::job::{Job, Progress, Reporter};
 use crate::observe::Observers;
 use crate::start_slot::StartSlot;
+
+/// For each core, the Flux objects that a second cluster may install beside an upgrade without slowing it.
+const OBJECTS_A_CORE: usize = 5;
 
 /// The install on a second cluster. It goes on for as long as something waits for it.
 #[derive(Clone)]
 pub struct SecondCluster {
     /// Of the `freshInstall` step.
-    pub step: usize,
+    step: usize,
+    /// The first step that a check times.
+    timed: usize,
     install: Shared<LocalBoxFuture<'static, Result<FreshInstall, Error>>>,
     doing: watch::Receiver<String>,
 }
@@ -39,9 +46,8 @@ impl SecondCluster {
 }
 
 impl CaseRun<'_> {
-    /// The first install is mostly spent waiting, and no check times it, so the second can go on beside it. Returns that
-    /// one, with the step before which it must have ended: the first that names a moment after that install.
-    pub(super) fn second_cluster_ahead(&self) -> Option<(SecondCluster, usize)> {
+    /// The first install is mostly spent waiting, and no check times it, so the second can begin beside it.
+    pub(super) fn second_cluster_ahead(&self) -> Option<SecondCluster> {
         let steps = &self.job.plan.steps;
         let first = steps.iter().position(|step| step.moment.is_some())?;
         let timed = first + 1 + steps[first + 1..].iter().position(|step| step.moment.is_some())?;
@@ -52,8 +58,22 @@ impl CaseRun<'_> {
         // A user's command may count on the steps before it.
         let is_free = own.iter().all(|step| !matches!(step.action, Action::Exec { .. }));
         let is_install = matches!(steps[first].action, Action::Settle(Settle { phase: Phase::Install, .. }));
-        (self.job.cluster == ClusterKind::Local && is_install && is_free && timed <= index)
-            .then(|| (self.second_cluster(index, own), timed))
+        let is_ahead = self.job.cluster == ClusterKind::Local && is_install && is_free && timed <= index;
+        self.recorder.awaits_second_cluster.store(is_ahead, Ordering::Relaxed);
+        is_ahead.then(|| SecondCluster { timed, ..self.second_cluster(index, own) })
+    }
+
+    /// A second cluster that is large for this machine must have ended before anything is timed.
+    pub(super) async fn make_room_for(&self, step: usize) -> Result<(), Error> {
+        let Some(second) = self.ahead.as_ref().filter(|it| it.timed == step) else { return Ok(()) };
+        let objects = reconciliation::reconciled(&self.recorder.subscribe().borrow().objects).len();
+        if objects > OBJECTS_A_CORE * std::thread::available_parallelism().map_or(1, NonZeroUsize::get) {
+            (self.report)(Progress::Doing("finishing the fresh install on a second cluster".to_owned()));
+            within(self.job.plan.steps[second.step].deadline, self.narration(), self.wait_for(second))
+                .await?;
+        }
+        self.recorder.awaits_second_cluster.store(false, Ordering::Relaxed);
+        Ok(())
     }
 
     pub(super) async fn install_afresh(&self, index: usize, steps: &[Step]) -> Result<(), Error> {
@@ -69,15 +89,18 @@ impl CaseRun<'_> {
         Ok(())
     }
 
-    pub(super) async fn wait_for(&self, second: &SecondCluster) -> Result<FreshInstall, Error> {
+    async fn wait_for(&self, second: &SecondCluster) -> Result<FreshInstall, Error> {
         let (mut install, mut doing) = (second.install.clone(), second.doing.clone());
-        loop {
+        self.recorder.awaits_second_cluster.store(true, Ordering::Relaxed);
+        let installed = loop {
             self.waiting_for.send_replace(format!("the second cluster ({})", *doing.borrow_and_update()));
             tokio::select! {
-                install = &mut install => return install,
+                installed = &mut install => break installed,
                 Ok(()) = doing.changed() => {}
             }
-        }
+        };
+        self.recorder.awaits_second_cluster.store(false, Ordering::Relaxed);
+        installed
     }
 
     /// Its recording stays in the first cluster's private folder, and serves only its own steps.
@@ -92,6 +115,7 @@ impl CaseRun<'_> {
             ..self.job.clone()
         };
         let (dir, first) = (self.dir.join(format!("fresh-{step}")), self.recorder.clone());
+        let snapshots = self.snapshots.cloned();
         let (tell, doing) = watch::channel("a turn to start".to_owned());
         let install = async move {
             let recorder = Arc::new(first.beside(&dir.join(recording::FILE))?);
@@ -100,20 +124,22 @@ impl CaseRun<'_> {
                 Progress::Started => drop(slot.lock().unwrap_or_else(PoisonError::into_inner).take()),
                 Progress::Doing(what) | Progress::Waiting(what) => drop(tell.send_replace(what)),
             });
-            first.has_second_cluster.store(true, Ordering::Relaxed);
+
             let (mut cluster, mut observers) = (None, Observers::default());
-            let ending = conduct(&job, &dir, &recorder, report, &mut cluster, &mut observers).await;
-            let objects: Vec<Value> = {
-                let state = recorder.subscribe();
-                let state = state.borrow();
-                let all = state.resources.iter().flat_map(|resource| state.objects.all(resource));
-                all.filter(|object| is_compared(object)).map(|object| Value::clone(object)).collect()
-            };
+            let venue = Venue { job: &job, dir: &dir, snapshots: snapshots.as_ref(), recorder: &recorder };
+            let ending = conduct(venue, report, &mut cluster, &mut observers).await;
+            let objects: Vec<Value> = recorder
+                .subscribe()
+                .borrow()
+                .all()
+                .filter(|it| is_compared(it))
+                .map(|it| Value::clone(it))
+                .collect();
             observers.finish().await;
             if let Some(cluster) = cluster {
                 cluster.stop().await?;
             }
-            first.has_second_cluster.store(false, Ordering::Relaxed);
+
             match ending {
                 Ending::Completed => Ok(FreshInstall { objects, ..FreshInstall::default() }),
                 Ending::StepFailed(why) => {
@@ -123,7 +149,7 @@ impl CaseRun<'_> {
                 Ending::Interrupted => Err(Error::Harness("the second cluster was interrupted".to_owned())),
             }
         };
-        SecondCluster { step, install: install.boxed_local().shared(), doing }
+        SecondCluster { step, timed: step, install: install.boxed_local().shared(), doing }
     }
 }
 

@@ -1,36 +1,25 @@
 //! The `meanwhile` step, whose own steps run beside those that follow it.
 
-use std::sync::Mutex;
-
 use futures::TryStreamExt;
 use futures::stream::FuturesUnordered;
-use tokio::sync::watch;
-use tokio::task::JoinSet;
+
 use upgauge_model::plan::Step;
 
-use super::faults::ActiveFaults;
 use super::narration::within;
-use super::simulate::Statuses;
-use super::{CaseRun, Error, disarm, values};
+use super::{CaseRun, Error, Venue};
 
 impl<'a> CaseRun<'a> {
     /// It shares the cluster and the server, and remembers only the controllers that it has stopped itself.
     pub(super) fn beside(&self) -> CaseRun<'a> {
-        CaseRun {
-            report: self.report.clone(),
-            served: self.served.clone(),
-            statuses: Statuses::start(self.cluster.client(), self.recorder),
-            ahead: None,
-            issuer: JoinSet::new(),
-            flux: self.flux.clone(),
-            faults: ActiveFaults::default(),
-            rules: disarm::Rules::default(),
-            releases: values::Releases::new(),
-            assume: self.assume.clone(),
-            outlook: Mutex::default(),
-            waiting_for: watch::Sender::default(),
-            ..*self
-        }
+        let Self { job, dir, snapshots, recorder, .. } = *self;
+        let new = Self::new(
+            Venue { job, dir, snapshots, recorder },
+            self.shelf,
+            self.cluster,
+            self.report.clone(),
+            self.served.clone(),
+        );
+        Self { flux: self.flux.clone(), assume: self.assume.clone(), ..new }
     }
 
     pub(super) async fn meanwhile(mut self, index: usize, steps: &[Step]) -> Result<(), Error> {

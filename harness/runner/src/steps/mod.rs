@@ -9,12 +9,15 @@ mod exec;
 mod faults;
 mod foregone;
 mod fresh_install;
+mod keep;
 mod meanwhile;
 mod narration;
 mod readiness;
 mod reconciliation;
 mod rest;
+mod restore;
 mod rollouts;
+mod sequence;
 mod serve;
 mod settle;
 mod simulate;
@@ -27,28 +30,28 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures::stream::FuturesUnordered;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
-use tracing::Instrument;
 use upgauge_cluster::Cluster;
-use upgauge_cluster::flux::Install;
-use upgauge_model::Seconds;
-use upgauge_model::plan::{Action, Assumption, FluxSetup, GIT_URL, ORIGIN_URL, Phase, Settle, Step};
-use upgauge_model::recording::{Ending, Event};
+use upgauge_model::plan::{Action, Assumption, FluxSetup, GIT_URL, ORIGIN_URL};
+use upgauge_model::recording::Ending;
 
-pub use self::conduct::conduct;
+pub use self::conduct::{Venue, conduct};
 use self::faults::ActiveFaults;
 pub use self::foregone::Outlook;
 use self::fresh_install::SecondCluster;
-use self::narration::{Narration, within};
+use self::narration::Narration;
+use self::sequence::Beginning;
 use self::simulate::Statuses;
-use crate::job::{Job, Progress, Reporter};
+use crate::job::{Job, Reporter};
 use crate::recorder::Recorder;
 use crate::served::{self, Served};
+use crate::snapshots::{Shelf, Snapshots};
 
-/// It covers pulling Flux's images.
-const FLUX_DEADLINE: Seconds = 240.0;
+const SERVED: &str = "served";
+const REPOSITORIES: &str = "repositories";
+/// What steps leave in the cluster's folder for later steps.
+pub const FOLDERS: [&str; 2] = [SERVED, REPOSITORIES];
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
@@ -58,6 +61,9 @@ pub enum Error {
     /// The harness or its environment did not.
     #[error("{0}")]
     Harness(String),
+    /// The case needs what this cluster lacks.
+    #[error("{0}")]
+    Skipped(String),
 }
 
 impl Error {
@@ -65,6 +71,7 @@ impl Error {
         match self {
             Self::Step(why) => Ending::StepFailed(why),
             Self::Harness(why) => Ending::Broke(why),
+            Self::Skipped(why) => Ending::Skipped(why),
         }
     }
 
@@ -72,6 +79,7 @@ impl Error {
         match self {
             Self::Step(why) => Self::Step(format!("{context}: {why}")),
             Self::Harness(why) => Self::Harness(format!("{context}: {why}")),
+            Self::Skipped(_) => self,
         }
     }
 }
@@ -98,6 +106,8 @@ impl From<std::io::Error> for Error {
 pub struct CaseRun<'a> {
     job: &'a Job,
     dir: &'a Path,
+    snapshots: Option<&'a Snapshots>,
+    shelf: &'a Shelf,
     cluster: &'a Cluster,
     recorder: &'a Arc<Recorder>,
     report: Reporter,
@@ -121,23 +131,35 @@ pub struct CaseRun<'a> {
 
 impl<'a> CaseRun<'a> {
     pub async fn open(
-        job: &'a Job,
-        dir: &'a Path,
+        venue: Venue<'a>,
+        shelf: &'a Shelf,
         cluster: &'a Cluster,
-        recorder: &'a Arc<Recorder>,
         report: Reporter,
     ) -> Result<Self, Error> {
-        let root = dir.join("served");
-        std::fs::create_dir(&root)?;
+        let root = venue.dir.join(SERVED);
+        std::fs::create_dir_all(&root)?;
         let url = cluster.serve(&root).await?;
-        cluster.map_images(&job.images).await?;
-        Ok(Self {
+        cluster.map_images(&venue.job.images).await?;
+        Ok(Self::new(venue, shelf, cluster, report, Served::new(root, url)))
+    }
+
+    fn new(
+        venue: Venue<'a>,
+        shelf: &'a Shelf,
+        cluster: &'a Cluster,
+        report: Reporter,
+        served: Served,
+    ) -> Self {
+        let Venue { job, dir, snapshots, recorder } = venue;
+        Self {
             job,
             dir,
+            snapshots,
+            shelf,
             cluster,
             recorder,
             report,
-            served: Served::new(root, url),
+            served,
             statuses: Statuses::start(cluster.client(), recorder),
             issuer: JoinSet::new(),
             ahead: None,
@@ -148,78 +170,7 @@ impl<'a> CaseRun<'a> {
             assume: Arc::new(disarm::assumptions(recorder.clone())),
             outlook: Mutex::default(),
             waiting_for: watch::Sender::default(),
-        })
-    }
-
-    pub async fn perform(mut self, flux: Install) -> Result<(), Error> {
-        (self.report)(Progress::Doing("installing Flux".to_owned()));
-        within(FLUX_DEADLINE, self.narration(), self.install_flux(&self.job.plan.flux, flux, true))
-            .await
-            .map_err(|error| Error::Harness(format!("installing Flux: {error}")))?;
-        (self.report)(Progress::Started);
-        let (ahead, timed) = self.second_cluster_ahead().unzip();
-        self.ahead = ahead.clone();
-        tokio::select! {
-            outcome = self.steps(timed) => outcome,
-            () = SecondCluster::drive(ahead) => unreachable!("it never returns"),
         }
-    }
-
-    /// The second cluster must have ended before the step `timed`.
-    async fn steps(&mut self, timed: Option<usize>) -> Result<(), Error> {
-        let steps = &self.job.plan.steps;
-        let mut beside = FuturesUnordered::new();
-        for (index, step) in steps.iter().enumerate() {
-            if let Some(second) = self.ahead.as_ref().filter(|_| timed == Some(index)) {
-                (self.report)(Progress::Doing("finishing the fresh install on a second cluster".to_owned()));
-                let ended = async { self.wait_for(second).await.map(drop) };
-                within(steps[second.step].deadline, self.narration(), ended).await?;
-            }
-            match &step.action {
-                Action::Meanwhile(steps) => beside.push(self.beside().meanwhile(index, steps)),
-                Action::Settle(_) => meanwhile::finish(&mut beside).await?,
-                _ => {}
-            }
-            (self.report)(Progress::Doing(format!("step {}/{}: {}", index + 1, steps.len(), step.title)));
-            meanwhile::during(&mut beside, self.step(index, step))
-                .instrument(tracing::info_span!("step", number = index + 1, title = step.title))
-                .await
-                .map_err(|error| error.within(&format!("step {} ({})", index + 1, step.title)))?;
-        }
-        meanwhile::finish(&mut beside).await?;
-        self.settle().await
-    }
-
-    async fn step(&mut self, index: usize, step: &Step) -> Result<(), Error> {
-        let recorder = self.recorder;
-        let mark = |suffix: &str| {
-            step.moment
-                .iter()
-                .for_each(|name| recorder.record(Event::Moment { name: format!("{name}{suffix}") }))
-        };
-        let named_by_its_end = matches!(
-            step.action,
-            Action::Wait { .. }
-                | Action::Settle(Settle { phase: Phase::Install | Phase::Upgrade { .. }, .. })
-        );
-        recorder.record(Event::StepStarted { index, title: step.title.clone() });
-        if !named_by_its_end {
-            mark("");
-        }
-        // A second render changes no inputs, so what was foregone before it still is.
-        if matches!(step.action, Action::Settle(Settle { phase: Phase::Install | Phase::Upgrade { .. }, .. }))
-        {
-            self.outlook = Mutex::new(Outlook::for_step(self.job, index));
-        }
-        let action = self.with_urls(&step.action)?;
-        within(step.deadline, self.narration(), self.act(index, &action)).await?;
-        if named_by_its_end {
-            mark("");
-        }
-        mark(".done");
-        recorder.record(Event::StepFinished { index });
-        tracing::info!(at = recorder.now(), "finished");
-        Ok(())
     }
 
     /// Starts afresh on saying what is waited for.

@@ -20,11 +20,11 @@ pub struct Narration {
     pub report: Reporter,
 }
 
-pub async fn within(
+pub async fn within<T>(
     deadline: Seconds,
     narration: Narration,
-    work: impl Future<Output = Result<(), Error>>,
-) -> Result<(), Error> {
+    work: impl Future<Output = Result<T, Error>>,
+) -> Result<T, Error> {
     tokio::select! {
         outcome = work => outcome,
         _ = tokio::time::timeout(Duration::from_secs_f64(deadline), narration.every_second()) => {

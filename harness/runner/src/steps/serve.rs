@@ -53,10 +53,18 @@ impl CaseRun<'_> {
         self.request_reconcile(releases.iter(), &reconcile_request(&[REQUESTED_AT, FORCE_AT])).await
     }
 
+    /// What [`Self::serve`] leaves in this process, for a cluster that has the rest.
+    pub(super) fn recall_serving(&mut self, serve: &Serve) -> std::io::Result<()> {
+        if let Some(new) = self.rules.next.take() {
+            self.rules.current.send_replace(Some(new));
+        }
+        self.rules.stand_ins = stand_ins(&serve.objects);
+        self.served.answer_registry_ping()
+    }
+
     /// This comes before the commit, so that nothing of the new ref reads a Secret of the old one.
     async fn replace_stand_ins(&mut self, objects: &[Value]) -> Result<(), Error> {
-        let now: Vec<Value> =
-            objects.iter().filter(|it| label(it, STAND_IN_LABEL).is_some()).cloned().collect();
+        let now = stand_ins(objects);
         let staying: BTreeSet<Key> = now.iter().map(Key::of).collect();
         let namespaces = objects.iter().filter(|it| it["kind"] == "Namespace" && !now.is_empty());
         let secrets: Vec<Value> =
@@ -97,6 +105,10 @@ impl CaseRun<'_> {
         }
         Ok(suspended)
     }
+}
+
+fn stand_ins(objects: &[Value]) -> Vec<Value> {
+    objects.iter().filter(|it| label(it, STAND_IN_LABEL).is_some()).cloned().collect()
 }
 
 /// It also takes out the variables that the old rules gave, which would override those that the new ref brings.

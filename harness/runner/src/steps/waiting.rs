@@ -77,6 +77,12 @@ impl CaseRun<'_> {
         observed.map_err(|_| {
             Error::Step(format!("at the end, still waiting for {}", *self.waiting_for.borrow()))
         })?;
+        self.workers_idle().await;
+        Ok(())
+    }
+
+    /// Waits a moment for the reconciles that have done their work to end.
+    pub(super) async fn workers_idle(&self) {
         // An action shows in its release's status first, and counts only once it is in the log.
         let idle = |seen: &ClusterState| {
             busy(seen) as usize <= acting(seen).count()
@@ -84,7 +90,6 @@ impl CaseRun<'_> {
         };
         let mut seen = self.recorder.subscribe();
         let _ = tokio::time::timeout(SETTLE_DEADLINE, seen.wait_for(idle)).await;
-        Ok(())
     }
 }
 

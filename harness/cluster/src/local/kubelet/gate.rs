@@ -44,15 +44,14 @@ impl<'a> Gate<'a> {
     /// Returns when the volumes are set up. Until then `refuse` is told each reason why they are not.
     pub async fn mount(&self, refuse: impl Fn(&Refusal)) {
         self.meet(&self.volume_needs(), &refuse).await;
-        let kubelet = self.kubelet;
-        let attach = || {
-            kubelet.informer.read(|seen| {
-                kubelet
-                    .inventory
-                    .read(|state| lock(&kubelet.attachments).attach(&self.key, &self.pod, seen, state))
-            })
-        };
-        self.pass(attach, &[], &refuse).await;
+        self.pass(|| self.attach(), &[], &refuse).await;
+    }
+
+    /// Gives the pod its claims, or says why not.
+    pub fn attach(&self) -> Option<Refusal> {
+        let Kubelet { informer, inventory, attachments, .. } = self.kubelet;
+        informer
+            .read(|seen| inventory.read(|state| lock(attachments).attach(&self.key, &self.pod, seen, state)))
     }
 
     /// Likewise, when the container can be created.

@@ -15,11 +15,12 @@ use tokio::time::sleep;
 use upgauge_api::Objects;
 use upgauge_api::resource::{NODE, POD};
 use upgauge_kube::kubelet::{Need, Refusal, probe_errors};
-use upgauge_kube::object::{items, label, text};
+use upgauge_kube::object::{is_true, items, label, text};
 use upgauge_kube::scheduling::{PODS_LABEL, REAL};
 use upgauge_model::plan::PodBehaviour;
 
 use super::gate::Gate;
+use super::handover::has_ended;
 use super::status::{self, Container, Exit, State};
 use super::{Kubelet, Rule, launch};
 use crate::local::network::name_or_number;
@@ -75,7 +76,7 @@ fn placed(seen: &Objects) -> impl Iterator<Item = &Arc<Value>> {
 async fn live(kubelet: Arc<Kubelet>, mut updates: watch::Receiver<Arc<Value>>) {
     let pod = updates.borrow().clone();
     let gate = Gate::new(&kubelet, &pod);
-    let containers = watch::Sender::new(gate.containers().map(Container::new).collect());
+    let containers = watch::Sender::new(gate.containers().map(|spec| Container::found(spec, &pod)).collect());
     let life =
         Life { kubelet: &kubelet, inits: items(&pod, "/spec/initContainers").len(), pod, gate, containers };
     let grace = |pod: &Value| pod["metadata"]["deletionGracePeriodSeconds"].as_u64();
@@ -95,23 +96,34 @@ async fn live(kubelet: Arc<Kubelet>, mut updates: watch::Receiver<Arc<Value>>) {
     }
     kubelet.network.release_ports(text(&life.pod, "/metadata/uid"));
     // A Job lets go of a pod only once it has ended.
-    life.set_unended(0.., &State::Ended(Exit { code: 137, message: String::new() }));
-    let status = status::of(&life.pod, &life.containers.borrow());
-    persist(|| kubelet.client.merge_status(&POD, &life.pod, &status)).await;
+    if !has_ended(&life.pod) {
+        life.set_unended(0.., &State::Ended(Exit { code: 137, message: String::new() }));
+        let status = status::of(&life.pod, &life.containers.borrow());
+        persist(|| kubelet.client.merge_status(&POD, &life.pod, &status)).await;
+    }
     persist(|| kubelet.client.delete(&POD, &life.pod, Some(0))).await;
 }
 
 impl Life<'_> {
     async fn run(&self) {
+        // Only in a restored cluster does a pod arrive that has ended or is ready.
+        if has_ended(&self.pod) {
+            return;
+        }
         let node = text(&self.pod, "/spec/nodeName");
         self.kubelet.informer.until(|seen| seen.get(&NODE, "", node).map(drop)).await;
-        let assumed = self.gate.assumed().await;
-        self.gate.mount(|refusal| self.set_unended(0.., &State::Refused(refusal.clone()))).await;
-        self.set_unended(0.., &State::Creating);
-        for (index, spec) in self.gate.containers().enumerate().take(self.inits) {
-            self.initialise(index, spec).await;
+        let (assumed, is_running) = (self.gate.assumed().await, is_true(&self.pod, "Ready"));
+        if is_running {
+            self.gate.attach();
+        } else {
+            self.kubelet.leave_to_start(&self.pod).await;
+            self.gate.mount(|refusal| self.set_unended(0.., &State::Refused(refusal.clone()))).await;
+            self.set_unended(0.., &State::Creating);
+            for (index, spec) in self.gate.containers().enumerate().take(self.inits) {
+                self.initialise(index, spec).await;
+            }
         }
-        self.follow_rules(assumed).await;
+        self.follow_rules(assumed, is_running).await;
         // A sidecar ends with the containers that it serves.
         self.set_unended(0.., &State::Ended(Exit::default()));
     }
@@ -141,18 +153,15 @@ impl Life<'_> {
     }
 
     /// Runs the containers until they end, and starts them afresh whenever another rule comes to apply.
-    async fn follow_rules(&self, mut assumed: Vec<Need>) {
+    async fn follow_rules(&self, mut assumed: Vec<Need>, mut is_running: bool) {
         let mut rules = self.kubelet.rules.subscribe();
-        let uid = text(&self.pod, "/metadata/uid");
-        let applying = |rules: &[Rule]| {
-            rules.iter().rposition(|rule| rule.pods.matches(&self.pod) && !rule.exempt.contains(uid))
-        };
+        let applying = |rules: &[Rule]| rules.iter().rposition(|rule| rule.applies_to(&self.pod));
         loop {
             let current = applying(&rules.borrow_and_update());
             let behaviour = current.map(|index| rules.borrow()[index].behaviour);
             let containers = self.gate.containers().enumerate().skip(self.inits);
             let disproved = tokio::select! {
-                _ = join_all(containers.map(|(index, spec)| self.keep_running(index, spec, behaviour))) => return,
+                _ = join_all(containers.map(|(index, spec)| self.keep_running(index, spec, behaviour))), if !is_running => return,
                 () = async { drop(rules.wait_for(|rules| applying(rules) != current).await) } => false,
                 () = self.gate.disproved(&mut assumed) => true,
             };
@@ -163,11 +172,8 @@ impl Life<'_> {
                     |refusal: &Refusal| self.set_unended(self.inits.., &State::Refused(refusal.clone()));
                 self.gate.meet(&assumed, refuse).await;
             }
-            self.containers.send_modify(|all| {
-                for container in &mut all[self.inits..] {
-                    (container.state, container.restarts) = (State::Creating, container.restarts + 1);
-                }
-            });
+            self.containers.send_modify(|all| all[self.inits..].iter_mut().for_each(Container::restart));
+            is_running = false;
         }
     }
 

@@ -2,6 +2,7 @@
 //! Any other pod is simulated: it only gets the status that it would have.
 
 mod gate;
+mod handover;
 mod launch;
 pub mod life;
 mod mounts;
@@ -14,6 +15,7 @@ use std::time::Duration;
 
 use futures::stream::BoxStream;
 use nix::sys::signal::Signal;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::watch;
 use upgauge_api::{Client, Informer};
@@ -48,15 +50,23 @@ pub struct Kubelet {
     sink: Sink,
     images: Mutex<Vec<Image>>,
     rules: watch::Sender<Vec<Rule>>,
+    may_start: watch::Sender<Vec<Selector>>,
     /// Every run of a container, by pod UID, in the order of their starts.
     processes: Mutex<HashMap<String, Vec<Arc<Process>>>>,
 }
 
-struct Rule {
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Rule {
     pods: Selector,
     behaviour: PodBehaviour,
     /// The UIDs of the pods that were there before a rule that is not for them.
     exempt: HashSet<String>,
+}
+
+impl Rule {
+    fn applies_to(&self, pod: &Value) -> bool {
+        self.pods.matches(pod) && !self.exempt.contains(text(pod, "/metadata/uid"))
+    }
 }
 
 impl Kubelet {
@@ -87,6 +97,7 @@ impl Kubelet {
             sink: setup.sink.clone(),
             images: Mutex::default(),
             rules: watch::Sender::default(),
+            may_start: watch::Sender::new(vec![Selector::all("", "Pod")]),
             processes: Mutex::default(),
         }))
     }

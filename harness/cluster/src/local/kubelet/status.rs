@@ -50,6 +50,24 @@ impl Container {
         Self { name: spec.name.clone(), image: spec.image.clone(), probe, ..Self::default() }
     }
 
+    /// As an earlier kubelet left it, if one did. It left no container that was not ready or done.
+    pub fn found(spec: &Spec, pod: &Value) -> Self {
+        let mut all = ["/status/initContainerStatuses", "/status/containerStatuses"]
+            .into_iter()
+            .flat_map(|it| items(pod, it));
+        let Some(status) = all.find(|it| it["name"] == spec.name) else { return Self::new(spec) };
+        let state = match &status["state"] {
+            state if state["running"].is_object() => State::Running { ready: true },
+            state if state["terminated"].is_object() => State::Ended(Exit::default()),
+            _ => State::Creating,
+        };
+        Self { state, restarts: status["restartCount"].as_u64().unwrap_or(0), ..Self::new(spec) }
+    }
+
+    pub fn restart(&mut self) {
+        (self.state, self.restarts) = (State::Creating, self.restarts + 1);
+    }
+
     fn is_ready(&self) -> bool {
         self.state == State::Running { ready: true } && self.probe.is_none()
     }

@@ -63,7 +63,11 @@ impl Nodes {
             ));
         }
         for index in 0..self.fixed.unwrap_or(1) as usize {
-            self.register(&Shape::standard(index + 1, index % ZONES + 1)).await;
+            let shape = Shape::standard(index + 1, index % ZONES + 1);
+            // A restored cluster has it already, and may have changed it.
+            if self.informer.read(|seen| seen.get(&NODE, "", shape.name()).is_none()) {
+                self.register(&shape).await;
+            }
         }
     }
 
