@@ -1,5 +1,5 @@
 # Variables: HELM_CONTROLLER=auto|upstream|stand-in|PATH, OUT=DIR, ARGS='more flags', SCENARIOS='names or files', RECORD=1,
-# IMAGE=TAG, LONG=1.
+# IMAGE=TAG, LONG=1, PAIRS=N.
 
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 export UPGAUGE := $(TARGET)/debug/upgauge

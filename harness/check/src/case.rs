@@ -3,7 +3,7 @@
 use upgauge_model::check::CaseSpec;
 use upgauge_model::plan::{Assumption, Topic};
 use upgauge_model::recording::{Ending, Event, Recording};
-use upgauge_model::result::{self, CaseResult, CheckResult, Verdict};
+use upgauge_model::result::{self, CaseResult, CheckResult, Restored, Verdict};
 
 use crate::defaults::{Upgrade, changes};
 use crate::evidence::Evidence;
@@ -72,7 +72,9 @@ pub fn judge(recording: &Recording) -> CaseResult {
         cluster: header.cluster.clone(),
         started_at: header.started_at.clone(),
         seconds: history.end,
-        restored: history.restored.map(str::to_owned),
+        restored: history
+            .restored
+            .map(|(taken_at, seconds)| Restored { taken_at: taken_at.to_owned(), seconds }),
         command: header.command.clone(),
         components: history.components.iter().copied().cloned().collect(),
         not_tested: not_tested::lines(&history, spec, &assumptions),

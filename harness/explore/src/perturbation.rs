@@ -18,6 +18,9 @@ pub enum Family {
     WebhookAway,
     SourceAway,
     AskedAgain,
+    FailedBefore,
+    PendingBefore,
+    FullNodes,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -52,6 +55,12 @@ impl Perturbation {
     /// Whether the upgrade is unlikely to get past it.
     pub(crate) fn blocks(&self) -> bool {
         matches!(self.family, Family::StuckWorkload | Family::NoRoom)
+    }
+
+    /// Whether another perturbation could keep its steps from coming about.
+    pub(crate) fn goes_alone(&self) -> bool {
+        self.blocks()
+            || matches!(self.family, Family::FailedBefore | Family::PendingBefore | Family::FullNodes)
     }
 
     /// Perturbations of one class differ only in which object they take.

@@ -39,7 +39,7 @@ pub fn rank(cast: &Cast, derived: &Derived, seed: u64) -> Ranking {
     let (mut all, same_order): (Vec<_>, Vec<_>) =
         singles.into_iter().partition(|(_, set)| orders.is_new(set));
 
-    let parts = all.iter().filter_map(|(_, set)| set.first().filter(|it| set.len() == 1 && !it.blocks()));
+    let parts = all.iter().filter_map(|(_, set)| set.first().filter(|it| set.len() == 1 && !it.goes_alone()));
     let parts: Vec<Perturbation> = parts.take(PAIRED).cloned().collect();
     for (index, first) in parts.iter().enumerate() {
         for second in parts[index + 1..].iter().filter(|second| go_together(first, second)) {

@@ -46,6 +46,6 @@ impl Cause {
 fn delays(perturbation: &Perturbation) -> bool {
     matches!(
         perturbation.family,
-        Family::Late | Family::SlowRollout | Family::SourceAway | Family::NoRoomAtFirst
+        Family::Late | Family::SlowRollout | Family::SourceAway | Family::NoRoomAtFirst | Family::FullNodes
     )
 }

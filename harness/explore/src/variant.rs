@@ -10,7 +10,7 @@ use upgauge_model::scenario::{Item, Script};
 use upgauge_model::yaml::Spelt;
 
 use crate::harm::Harm;
-use crate::perturbation::Perturbation;
+use crate::perturbation::{Family, Perturbation};
 
 /// The moment at which the perturbations are in place, and the upgrade begins.
 pub const BEGINS: &str = "perturbed";
@@ -143,7 +143,11 @@ impl Base {
         } else if !upgrade.iter().any(|step| step.applies && has(step, "settle")) {
             steps.push(settle().into());
         }
-        let top = self.script.top.clone().with("name", json!(name));
+        let mut top = self.script.top.clone().with("name", json!(name));
+        // Otherwise a node is added for each pod that has no room.
+        if each().any(|it| it.family == Family::FullNodes) {
+            top = top.without("nodes").with("nodes", json!(1));
+        }
         top.with("steps", Spelt::List(steps)).with("checks", Spelt::List(checks))
     }
 

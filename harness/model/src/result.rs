@@ -21,6 +21,16 @@ use crate::recording::Ending;
 pub const FILE: &str = "result.json";
 pub const FORMAT: u32 = 1;
 
+/// The old version came from a snapshot.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Restored {
+    /// RFC 3339.
+    pub taken_at: String,
+    /// How much of the recording is that of the run that made the snapshot.
+    pub seconds: Seconds,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CaseResult {
@@ -42,9 +52,8 @@ pub struct CaseResult {
     pub cluster: String,
     pub started_at: String,
     pub seconds: Seconds,
-    /// When the snapshot was taken from which the old ref was restored. All times count that of its install.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub restored: Option<String>,
+    pub restored: Option<Restored>,
     /// The words of a command that runs this case again.
     pub command: Vec<String>,
     pub components: Vec<Component>,
@@ -253,6 +262,11 @@ impl Exit {
 }
 
 impl CaseResult {
+    /// How long this run took, without what a snapshot spared it.
+    pub fn took(&self) -> Seconds {
+        self.seconds - self.restored.as_ref().map_or(0.0, |it| it.seconds)
+    }
+
     pub fn is_control(&self) -> bool {
         !self.must_fail.is_empty()
     }

@@ -45,7 +45,7 @@ fn case(case: &Case) -> TestCase {
     let waivers =
         case.waivers.values().map(|it| format!("waived {} until {}: {}", it.check, it.expires, it.reason));
     // A damaged recording can claim any length, and the lengths are summed.
-    let time = Duration::try_from_secs_f64(result.seconds.min(u32::MAX.into())).unwrap_or_default();
+    let time = Duration::try_from_secs_f64(result.took().min(u32::MAX.into())).unwrap_or_default();
     test.set_time(time).set_system_out(lines(checks.chain(waivers)));
     test
 }

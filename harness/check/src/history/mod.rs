@@ -35,8 +35,8 @@ pub struct History<'a> {
     pub values: Vec<(Seconds, &'a [ReleaseValues])>,
     /// A step made simulated pods take their time.
     pub delays_pods: bool,
-    /// When the snapshot was taken from which the run went on.
-    pub restored: Option<&'a str>,
+    /// When the snapshot was taken from which the run went on, by the calendar and by the recording's clock.
+    pub restored: Option<(&'a str, Seconds)>,
     pub ending: Option<&'a Ending>,
     /// When the first step started.
     pub start: Seconds,
@@ -134,7 +134,7 @@ impl<'a> History<'a> {
                 Event::FreshInstall(install) => history.fresh_installs.push((t, install)),
                 Event::Foregone(foregone) => history.foregone.push((t, foregone)),
                 Event::RealPods(real) => history.real = real,
-                Event::Restored { taken_at } => history.restored = Some(taken_at),
+                Event::Restored { taken_at } => history.restored = Some((taken_at, t)),
                 Event::Values(releases) => history.values.push((t, releases)),
                 Event::Audit(write) => history.audit.push(write),
                 Event::Gap { source, from, reason } => {

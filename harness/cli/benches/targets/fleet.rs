@@ -1,27 +1,24 @@
 //! An upgrade of 1,000 releases, with the recorder and without.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use jiff::Timestamp;
-use serde_json::Value;
 use upgauge_api::Client;
 use upgauge_api::resource::EXTERNAL_ARTIFACT;
 use upgauge_cluster::KUBECONFIG;
-use upgauge_kube::object::{items, text};
+use upgauge_kube::object::items;
 use upgauge_model::Seconds;
 
 use crate::support::{Running, Workspace, repository};
-use crate::table::{Table, peak_memory, time};
+use crate::table::{Table, alternating, family, peak_memory, time};
 use crate::{accuracy, judging};
 
 const RELEASES: usize = 1000;
 const CASE: &str = "fleet/default";
 const DEADLINE: Duration = Duration::from_secs(1800);
-/// The upgrade is timed from the audit log, so looking seldom costs no precision.
+const TICKS_A_SECOND: f64 = 100.0;
+/// Each look costs the API server something, and a cluster that is done costs next to nothing.
 const POLL: Duration = Duration::from_secs(2);
 
 /// A cluster that a run has left up, with nothing recording it any more.
@@ -33,29 +30,28 @@ impl Drop for Kept {
     }
 }
 
-pub fn measure(out: &Path, table: &mut Table) {
-    let (one, all) = (out.join("one-release"), out.join("recorded"));
-    let workspace = Workspace::new();
-    time(&mut run(&workspace, "--set releases=1", &one));
+pub fn measure(out: &Path, pairs: usize, table: &mut Table) {
+    let one = out.join("one-release");
+    time(&mut run(&Workspace::new(), "--set releases=1", &one));
     accuracy::measure(&one.join(CASE), 1, table);
 
-    let kept = Kept(Workspace::with_own_clusters());
-    let (command, supervisor) = peak_memories(run(&kept.0, "--keep", &all));
-    let recorded = kept.upgrade_time();
-    drop(kept);
+    let [command, supervisor, recorded, bare] = alternating(pairs, |round| {
+        let [command, supervisor, recorded] = with_recorder(&out.join(format!("recorded-{round}")));
+        [command, supervisor, recorded, without_recorder(&out.join(format!("unrecorded-{round}")))]
+    });
+    let basis = format!("{recorded:.1} s over {bare:.1} s");
+    table.row(
+        "an upgrade's processor time with the recorder over that without",
+        recorded / bare,
+        ..=1.05,
+        &basis,
+    );
     let basis =
         format!("{command:.0} MiB for the command, which judges, and {supervisor:.0} MiB for its supervisor");
     table.row("peak memory in MiB", command.max(supervisor), ..200.0, &basis);
-    accuracy::measure(&all.join(CASE), RELEASES, table);
-    judging::measure(&all.join(CASE), &out.join("ten-times"), table);
-
-    let kept = Kept(Workspace::with_own_clusters());
-    time(&mut run(&kept.0, "--keep --set upgrade=false", &out.join("unrecorded")));
-    let upgrade = async { tokio::time::timeout(DEADLINE, kept.upgrade()).await };
-    tokio::runtime::Runtime::new().unwrap().block_on(upgrade).expect("the upgrade ends");
-    let bare = kept.upgrade_time();
-    let basis = format!("{recorded:.1} s over {bare:.1} s");
-    table.row("an upgrade with the recorder over one without", recorded / bare, ..=1.05, &basis);
+    let first = out.join("recorded-1").join(CASE);
+    accuracy::measure(&first, RELEASES, table);
+    judging::measure(&first, &out.join("ten-times"), table);
 }
 
 fn run(workspace: &Workspace, flags: &str, out: &Path) -> Command {
@@ -64,11 +60,39 @@ fn run(workspace: &Workspace, flags: &str, out: &Path) -> Command {
     command
 }
 
-/// The most that the command and its supervisor each had in memory, in MiB.
-fn peak_memories(mut command: Command) -> (f64, f64) {
-    let mut running = Running::of(command.stdout(Stdio::null()));
-    running.until_it_says("step 1/");
+/// The processor time of the upgrade.
+fn without_recorder(out: &Path) -> Seconds {
+    let kept = Kept(Workspace::with_own_clusters());
+    time(&mut run(&kept.0, "--keep --set upgrade=false", out));
+    let supervisor = std::fs::read_to_string(kept.dir().join("kept")).unwrap();
+    let before = processor_time(&supervisor);
+    let upgrade = async { tokio::time::timeout(DEADLINE, kept.upgrade()).await };
+    tokio::runtime::Runtime::new().unwrap().block_on(upgrade).expect("the upgrade ends");
+    processor_time(&supervisor) - before
+}
+
+/// Of a process and of all that it has started.
+fn processor_time(process: &str) -> Seconds {
+    let ticks = |dir: &PathBuf| {
+        let stat = std::fs::read_to_string(dir.join("stat")).ok()?;
+        stat.rsplit_once(") ")?
+            .1
+            .split(' ')
+            .skip(11)
+            .take(2)
+            .map(|it| it.parse::<f64>().ok())
+            .sum::<Option<f64>>()
+    };
+    family(process).iter().filter_map(ticks).sum::<f64>() / TICKS_A_SECOND
+}
+
+/// The most that the command and its supervisor each had in memory, in MiB, and the processor time of the upgrade.
+fn with_recorder(out: &Path) -> [f64; 3] {
+    let kept = Kept(Workspace::with_own_clusters());
+    let mut running = Running::of(run(&kept.0, "--keep", out).stdout(Stdio::null()));
+    running.until_it_says("step 5/");
     let supervisor = running.descendants()[0].id;
+    let before = processor_time(&supervisor.to_string());
     let idle = peak_memory(running.id()).unwrap();
     let mut own = idle;
     // Every step has a deadline, so the run ends.
@@ -76,7 +100,7 @@ fn peak_memories(mut command: Command) -> (f64, f64) {
         own = peak_memory(running.id()).unwrap_or(own);
         if let Some(status) = running.ended() {
             assert!(status.success(), "the run ended with {status}");
-            return (own, peak_memory(supervisor).unwrap());
+            return [own, peak_memory(supervisor).unwrap(), processor_time(&supervisor.to_string()) - before];
         }
         // Looking often before the judging has begun would count as a cost of recording.
         std::thread::sleep(Duration::from_millis(if own > 2.0 * idle { 5 } else { 200 }));
@@ -99,21 +123,5 @@ impl Kept {
         while !items(&serde_json::from_str(&client.text(old).await.unwrap()).unwrap(), "/items").is_empty() {
             tokio::time::sleep(POLL).await;
         }
-    }
-
-    /// From the new chart's publication to the last write of a release's ConfigMap.
-    fn upgrade_time(&self) -> Seconds {
-        let (mut published, mut written) = (Timestamp::MAX, Timestamp::MIN);
-        for line in BufReader::new(File::open(self.dir().join("audit.log")).unwrap()).lines() {
-            let Ok(event) = serde_json::from_str::<Value>(&line.unwrap()) else { continue };
-            let at: Timestamp = text(&event, "/stageTimestamp").parse().unwrap();
-            match (text(&event, "/objectRef/resource"), text(&event, "/objectRef/name")) {
-                ("externalartifacts", "app") => published = at,
-                ("configmaps", name) if name.starts_with("app-") => written = at,
-                _ => {}
-            }
-        }
-        assert!(published < written, "no release was upgraded");
-        published.duration_until(written).as_secs_f64()
     }
 }

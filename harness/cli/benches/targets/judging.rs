@@ -3,12 +3,13 @@
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
+use std::process::Stdio;
 
 use upgauge_model::Seconds;
 use upgauge_model::recording::{self, Entry, Event};
 
-use crate::support::Workspace;
-use crate::table::{Table, median, time};
+use crate::support::{Running, Workspace};
+use crate::table::{Table, median, peak_memory_of, time};
 
 const COPIES: u32 = 10;
 
@@ -18,6 +19,8 @@ pub fn measure(case_dir: &Path, scratch: &Path, table: &mut Table) {
     let [once, tenfold] = [case_dir, scratch].map(|dir| {
         median(|_| ["check", "report"].iter().map(|verb| time(workspace.command(verb).arg(dir))).sum())
     });
+    let peak = peak_memory_of(Running::of(workspace.command("check").arg(scratch).stdout(Stdio::null())));
+    table.row("peak memory in MiB of judging ten times the events", peak, ..500.0, "`check`");
     std::fs::remove_dir_all(scratch).unwrap();
     table.row("seconds for check and then report", once, ..2.0, &format!("{events} events"));
     table.row(

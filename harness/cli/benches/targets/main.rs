@@ -1,6 +1,7 @@
 //! `make bench`: measures upgauge against its targets. `docs/performance.md` has the method and the figures.
 
 mod accuracy;
+mod chart;
 mod explore;
 mod fleet;
 mod judging;
@@ -12,6 +13,7 @@ mod support;
 mod table;
 mod wide;
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -25,7 +27,11 @@ enum Part {
     Incident,
     /// From nothing to Flux ready; it needs Docker
     Start,
-    /// All shipped scenarios, together and one by one
+    /// A small chart, with and without its old ref cached, beside the baseline
+    Chart,
+    /// The same beside kind and chart-testing; it needs Docker and `ct`
+    ChartTesting,
+    /// The baseline's scenarios, beside its own run of them one by one
     Scenarios,
     /// 1,000 releases: accuracy, memory, and the cost of recording and of judging
     Fleet,
@@ -46,6 +52,9 @@ struct Arguments {
     /// A new folder for every run's results
     #[arg(long)]
     out: PathBuf,
+    /// How often a measurement and its reference take turns
+    #[arg(long, default_value = "3")]
+    pairs: NonZeroUsize,
     #[arg(required = true)]
     parts: Vec<Part>,
     /// Cargo passes it.
@@ -54,14 +63,16 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    let Arguments { out, parts, .. } = Arguments::parse();
+    let Arguments { out, parts, pairs, .. } = Arguments::parse();
     let mut table = Table::default();
     for part in parts {
         match part {
             Part::Incident => speed::incident(&out, &mut table),
             Part::Start => speed::start(&out, &mut table),
-            Part::Scenarios => speed::scenarios(&out, &mut table),
-            Part::Fleet => fleet::measure(&out, &mut table),
+            Part::Chart => chart::against_baseline(&out, pairs.get(), &mut table),
+            Part::ChartTesting => chart::against_chart_testing(&out, pairs.get(), &mut table),
+            Part::Scenarios => speed::scenarios(&out, pairs.get(), &mut table),
+            Part::Fleet => fleet::measure(&out, pairs.get(), &mut table),
             Part::Planning => repository::planning(&mut table),
             Part::Repository => repository::running(&out, &mut table),
             Part::Page => page::measure(&out, &mut table),

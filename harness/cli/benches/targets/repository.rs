@@ -8,7 +8,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::support::{Output, Running, Workspace, repository};
-use crate::table::{Table, median, time};
+use crate::table::{Table, family, median, time};
 
 const RELEASES: usize = 100;
 const UPGRADE: &str = "upgrade --repo repo --path cluster --from old";
@@ -59,13 +59,11 @@ pub fn running(out: &Path, table: &mut Table) {
 
 /// In KiB, of a process and of all that it has started. Pages that they share count once.
 fn memory_below(process: &str) -> f64 {
-    let read = |path: PathBuf| std::fs::read_to_string(path).unwrap_or_default();
-    let dir = Path::new("/proc").join(process);
-    let rollup = read(dir.join("smaps_rollup"));
-    let own = rollup.split_once("\nPss:").and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
-    let tasks = dir.join("task").read_dir().into_iter().flatten().flatten();
-    let children: String = tasks.map(|task| read(task.path().join("children"))).collect();
-    own.unwrap_or(0.0) + children.split_whitespace().map(memory_below).sum::<f64>()
+    let own = |dir: &PathBuf| {
+        let rollup = std::fs::read_to_string(dir.join("smaps_rollup")).ok()?;
+        rollup.split_once("\nPss:")?.1.split_whitespace().next()?.parse::<f64>().ok()
+    };
+    family(process).iter().filter_map(own).sum()
 }
 
 /// Its repository has the tag `old`, then `one` with one release bumped, and `all` with every one.

@@ -1,14 +1,17 @@
 //! How long cases and clusters take.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
 use nix::sys::signal::Signal;
+use serde_json::Value;
 use upgauge_model::Seconds;
 
+use crate::chart::baseline;
 use crate::support::{Output, Running, Workspace, check, repository};
-use crate::table::{Table, median, time};
+use crate::table::{Table, alternating, median, time};
 
 pub fn incident(out: &Path, table: &mut Table) {
     let (workspace, out) = (Workspace::new(), out.join("incident"));
@@ -44,10 +47,22 @@ fn until_first_step(cluster: &str, out: &Path) -> Seconds {
     seconds
 }
 
-pub fn scenarios(out: &Path, table: &mut Table) {
-    let workspace = Workspace::new();
-    let together = time(workspace.command("run --out").arg(out.join("together")));
-    let one_by_one = time(workspace.command("run --jobs 1 --out").arg(out.join("one-by-one")));
-    let basis = format!("{together:.0} s over {one_by_one:.0} s");
-    table.row("all scenarios over their cases one by one", together / one_by_one, ..=0.25, &basis);
+/// The cases are those that the baseline has, and each run begins with no snapshot.
+pub fn scenarios(out: &Path, pairs: usize, table: &mut Table) {
+    let listed = Output::of(&mut baseline(&Workspace::new(), "list --json")).exits(0).stdout;
+    let cases: Vec<Value> = serde_json::from_str(&listed).unwrap();
+    let words = |field: &str, flag: &str| {
+        String::from_iter(BTreeSet::from_iter(
+            cases.iter().map(|case| format!(" {flag} {}", case[field].as_str().unwrap())),
+        ))
+    };
+    let run = format!("run{}{} --out", words("scenario", ""), words("case", "--case"));
+    let [theirs, ours] = alternating(pairs, |round| {
+        let workspace = Workspace::new().with_own_snapshots();
+        let theirs =
+            time(baseline(&workspace, "run --jobs 1 --out").arg(out.join(format!("one-by-one-{round}"))));
+        [theirs, time(workspace.command(&run).arg(out.join(format!("together-{round}"))))]
+    });
+    let basis = format!("{ours:.0} s over {theirs:.0} s for {} cases", cases.len());
+    table.row("the cases of 50d95ec over its own run of them one by one", ours / theirs, ..=0.25, &basis);
 }

@@ -6,7 +6,6 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::Stdio;
-use std::time::Duration;
 
 use serde_json::Value;
 use upgauge_kube::object::text;
@@ -14,7 +13,7 @@ use upgauge_model::recording::{self, Entry, Event, Recording};
 use upgauge_model::result::CaseResult;
 
 use crate::support::{Output, Running, Workspace, repository};
-use crate::table::{Table, median, peak_memory, time};
+use crate::table::{Table, median, peak_memory_of, time};
 
 const UNIT: &str = "unit-0";
 const OBJECTS_IN_A_UNIT: usize = 10;
@@ -47,7 +46,11 @@ pub fn measure(out: &Path, table: &mut Table) {
             serde_json::from_str(&Output::of(&mut check("--json")).exits(0).stdout).unwrap();
         let verdicts = |result: &CaseResult| Vec::from_iter(result.checks.iter().map(|check| check.verdict));
         assert_eq!(verdicts(&judged), verdicts(&result), "the copies are judged as the original is");
-        (median(|_| time(&mut check(""))), watch_memory(Running::of(check("").stdout(Stdio::null()))), events)
+        (
+            median(|_| time(&mut check(""))),
+            peak_memory_of(Running::of(check("").stdout(Stdio::null()))),
+            events,
+        )
     });
     let basis = format!("{events} events, {} checks", result.checks.len());
     table.row("seconds to judge a chart of 2,000 objects", once, ..2.0, &basis);
@@ -63,15 +66,6 @@ pub fn measure(out: &Path, table: &mut Table) {
         ..=12.0,
         &format!("{tenfold:.2} s"),
     );
-}
-
-fn watch_memory(mut running: Running) -> f64 {
-    let mut peak = 0.0;
-    while running.ended().is_none() {
-        peak = peak_memory(running.id()).unwrap_or(peak);
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    peak
 }
 
 /// Writes the recording as if the chart had this many units. Returns its number of events.

@@ -145,8 +145,12 @@ fn a_bad_release_or_input_stops_the_job_before_anything_runs() {
 fn the_cache_has_what_the_input_names() {
     let (workspace, github) = (with_chart(), GitHub::new());
     let cache = upgauge_tools::cache_dir().unwrap().display().to_string();
-    let all = format!("{cache}/tools\n{cache}/sources");
-    for (input, paths) in [("all", Some(all)), ("tools", Some(format!("{cache}/tools"))), ("none", None)] {
+    let tools = format!("{cache}/tools\n{cache}/snapshots/started");
+    let (all, installed) =
+        (format!("{tools}\n{cache}/sources"), format!("{cache}/tools\n{cache}/snapshots\n{cache}/sources"));
+    for (input, paths) in
+        [("all", Some(all)), ("installed", Some(installed)), ("tools", Some(tools)), ("none", None)]
+    {
         let job = Job::run(&workspace, &github, &[NO_SUCH_REF, ("cache", input)]).exits(2);
         assert_eq!(job.used.get("actions/cache/restore@v4").map(|it| it["path"].clone()), paths);
     }

@@ -50,14 +50,26 @@ impl Workspace {
 
     /// For a test of `upgauge clean`, which must not remove the clusters that the user has kept.
     pub fn with_own_clusters() -> Self {
-        let workspace = Self { own_clusters: true, ..Self::new() };
+        Self::new().apart(&["clusters"])
+    }
+
+    /// It begins with no snapshot, and no other run uses those that it makes.
+    pub fn with_own_snapshots(self) -> Self {
+        self.apart(&["clusters", "snapshots"])
+    }
+
+    /// Shares all of the cache but these folders.
+    fn apart(self, own: &[&str]) -> Self {
+        let workspace = Self { own_clusters: true, ..self };
         let shared = upgauge_tools::cache_dir().unwrap();
-        std::fs::create_dir_all(shared.join("starting")).unwrap();
+        for name in ["starting", "snapshots"] {
+            std::fs::create_dir_all(shared.join(name)).unwrap();
+        }
         std::fs::create_dir(workspace.path("cache")).unwrap();
         for name in std::fs::read_dir(&shared)
             .unwrap()
             .map(|entry| entry.unwrap().file_name())
-            .filter(|name| name != "clusters")
+            .filter(|name| !own.iter().any(|own| name == own))
         {
             std::os::unix::fs::symlink(shared.join(&name), workspace.path("cache").join(&name)).unwrap();
         }

@@ -13,16 +13,15 @@ use crate::cast::{Cast, is_workload};
 use crate::perturbation::{Family, Perturbation, pods_of, selector};
 
 /// A write of the upgrade, and a wait that ends at any time after it.
-struct Cue {
+pub(super) struct Cue {
     clause: String,
-    wait: Value,
+    pub wait: Value,
 }
 
 pub fn add(cast: &Cast, derived: &mut Derived) {
     let mut controllers: BTreeSet<&Key> = BTreeSet::new();
     for release in cast.releases() {
-        let name = cast.controller(release);
-        let Some(controller) = deployments(cast).find(|key| Some(key.name.as_str()) == name) else {
+        let Some(controller) = controller_of(cast, release) else {
             continue;
         };
         controllers.insert(controller);
@@ -96,8 +95,13 @@ fn deployments<'a>(cast: &'a Cast) -> impl Iterator<Item = &'a Key> {
     cast.before.keys().filter(|key| key.kind == "Deployment" && cast.after.contains_key(key))
 }
 
+/// The Deployment of the release's helm-controller.
+pub(super) fn controller_of<'a>(cast: &'a Cast, release: &Key) -> Option<&'a Key> {
+    deployments(cast).find(|key| Some(key.name.as_str()) == cast.controller(release))
+}
+
 /// Helm stores a pending revision before it changes anything else.
-fn begun(cast: &Cast, release: &Key) -> Option<Cue> {
+pub(super) fn begun(cast: &Cast, release: &Key) -> Option<Cue> {
     let last = &cast.old(release)["status"]["history"][0];
     let name = format!("sh.helm.release.v1.{}.v{}", last["name"].as_str()?, last["version"].as_u64()? + 1);
     let secret = Key::new("", "Secret", text(cast.state(release), "/status/storageNamespace"), &name);

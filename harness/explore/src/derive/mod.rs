@@ -1,6 +1,7 @@
 //! The perturbations that a plain run suggests. They rest on what Kubernetes, Helm and Flux mean, and on no platform.
 
 mod faults;
+mod history;
 mod order;
 mod room;
 mod state;
@@ -32,7 +33,9 @@ pub fn derive(cast: &Cast, plan: &CasePlan) -> Derived {
     let mut derived = Derived::default();
     order::add(cast, &mut derived);
     state::add(cast, &mut derived);
+    history::add(cast, &mut derived);
     room::add(cast, &mut derived);
+    room::add_full_node(cast, &mut derived);
     faults::add(cast, &mut derived);
     // `undo` would end the scenario's own faults too.
     if plan.steps.iter().any(|step| matches!(step.action, Action::Fault(_) | Action::Meanwhile(_))) {

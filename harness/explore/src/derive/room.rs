@@ -1,4 +1,4 @@
-//! A quota that has room for a namespace's pods at rest, and none for a surge.
+//! A quota, or a node, that has room for the pods at rest and none for a surge.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,10 +19,7 @@ pub fn add(cast: &Cast, derived: &mut Derived) {
         }
     }
     for (namespace, deployments) in rolled {
-        let runs = |key: &Key, pod: &Value| {
-            let has_ended = is_deleting(pod) || ["Succeeded", "Failed"].contains(&text(pod, "/status/phase"));
-            key.kind == "Pod" && key.namespace == namespace && !has_ended
-        };
+        let runs = |key: &Key, pod: &Value| is_running(key, pod) && key.namespace == namespace;
         let count =
             |objects: &BTreeMap<Key, &Value>| objects.iter().filter(|(key, it)| runs(key, it)).count();
         let pods = count(&cast.before).max(count(&cast.after));
@@ -57,4 +54,33 @@ pub fn add(cast: &Cast, derived: &mut Derived) {
             ..Perturbation::new(Family::NoRoomAtFirst, &quota, 0.25, format!("{clause} for {length}"))
         });
     }
+}
+
+/// Only where one node, as it came, took every pod: any other cluster would be another once its nodes are fixed.
+pub fn add_full_node(cast: &Cast, derived: &mut Derived) {
+    let surging = cast.moved.iter().filter(|key| key.kind == "Deployment" && cast.before.contains_key(key));
+    let touches: BTreeSet<Key> = surging.flat_map(|key| cast.above(key)).collect();
+    let nodes: Vec<&Key> = cast.after.keys().filter(|key| key.kind == "Node").collect();
+    let is_plain = cast.result.cluster == "local"
+        && !cast.result.assumptions.iter().any(|it| it.text.starts_with("a node was"));
+    let (&[node], true) = (&nodes[..], is_plain) else {
+        let why = "since the run did not fit on one simulated node".to_owned();
+        return derived.left_out.extend(touches.first().map(|_| format!("nodes with no room, {why}")));
+    };
+    let room = |pods: Value| json!({"apply": {"patch": selector(node), "merge": {"status": {"allocatable": {"pods": pods}}}}});
+    let pods = cast.before.iter().filter(|(key, it)| is_running(key, it)).count();
+    let length = a_while(cast, touches.clone(), 1.0);
+    let clause = format!("the nodes have no room for one more pod for {length}");
+    derived.perturbations.extend((!touches.is_empty()).then(|| Perturbation {
+        before: vec![room(pods.to_string().into())],
+        meanwhile: vec![soak(&length), room(cast.state(node)["status"]["allocatable"]["pods"].clone())],
+        touches,
+        ..Perturbation::new(Family::FullNodes, node, 0.25, clause)
+    }));
+}
+
+fn is_running(key: &Key, object: &Value) -> bool {
+    key.kind == "Pod"
+        && !is_deleting(object)
+        && !["Succeeded", "Failed"].contains(&text(object, "/status/phase"))
 }

@@ -75,7 +75,7 @@ fn is_custom(key: &Key) -> bool {
     key.group.contains('.') && !key.group.ends_with(".k8s.io") && !key.group.ends_with(".fluxcd.io")
 }
 
-fn waits(waiter: &Value, key: &Key) -> bool {
+pub(super) fn waits(waiter: &Value, key: &Key) -> bool {
     let is_named = |check: &Value| check["kind"] == *key.kind && check["name"] == *key.name;
     match waiter["kind"] == "HelmRelease" {
         true => waiter["spec"]["upgrade"]["disableWait"] != true,

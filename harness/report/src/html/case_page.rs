@@ -51,7 +51,7 @@ pub(super) fn about(result: &CaseResult) -> Markup {
             @if result.is_control() { " It is a control, which must fail " (Text(&result.must_fail.join(", "))) "." }
             small {
                 "Started " (Text(&result.started_at)) " · took "
-                (format::duration(result.seconds.round()))
+                (format::duration(result.took().round()))
                 @if result.time_scale != 1.0 {
                     " · time scale " (result.time_scale) ": timeouts and budgets are production’s divided by "
                     (result.time_scale)

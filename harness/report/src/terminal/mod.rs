@@ -65,7 +65,7 @@ pub fn summary(results: &[CaseResult], colour: bool) -> String {
     let mut totals: Vec<(&str, usize)> = Vec::new();
     for result in results {
         let (word, tone) = outcome(result);
-        let text = format!(" {:width$}  {:>7}", name(result), format::duration(result.seconds.round()));
+        let text = format!(" {:width$}  {:>7}", name(result), format::duration(result.took().round()));
         page.line(&[(tone, &format!("{word:12}")), (Tone::Plain, &text), (Tone::Plain, &remark(result))]);
         match totals.iter_mut().find(|(known, _)| *known == word) {
             Some((_, count)) => *count += 1,

@@ -23,7 +23,9 @@ const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
 /// Judging does not trust holds that the gauge has not borne out for twice this long.
 const LONGEST_INTERVAL: Duration = Duration::from_secs(5);
 /// Scrapes are spaced by the size of the page, so that they cost the same share of a core at any size.
-const BYTES_A_SECOND: f64 = 600_000.0;
+const BYTES_A_SECOND: f64 = 300_000.0;
+/// About what a page has that says nothing of releases, which is cheap to make.
+const FREE_BYTES: usize = 30_000;
 /// A scrape that is later than its interval by this much leaves a gap.
 const MISSED: Seconds = 1.5;
 /// A line that comes this long after its timestamp was held up, or was written by a clock that is behind.
@@ -167,7 +169,8 @@ impl Process<'_> {
         let workers = (scrape.active_workers, scrape.max_workers);
         self.recorder.record(Event::Scrape(scrape));
         self.recorder.set_workers(text(&self.pod, "/metadata/name"), Some(workers));
-        let interval = Duration::from_secs_f64(page.len() as f64 / BYTES_A_SECOND).min(LONGEST_INTERVAL);
+        let interval = Duration::from_secs_f64(page.len().saturating_sub(FREE_BYTES) as f64 / BYTES_A_SECOND)
+            .min(LONGEST_INTERVAL);
         *last = Last { at: Some(self.recorder.now()), interval, totals, ..Last::default() };
     }
 

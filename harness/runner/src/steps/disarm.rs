@@ -64,8 +64,9 @@ impl CaseRun<'_> {
             if !real.is_empty() {
                 self.recorder.record(Event::RealPods(real.to_vec()));
             }
-            let skipping = self.skip_webhooks(real).await?;
-            self.mutate().await?;
+            // The API server loads policies once a second, so all are waited for together.
+            let (skipping, ..) =
+                tokio::try_join!(self.skip_webhooks(real), self.mutate(), self.refuse_remote_targets())?;
             let text = match skipping {
                 true if real.is_empty() => {
                     "admission webhooks are never called, since their pods are simulated"
@@ -74,6 +75,7 @@ impl CaseRun<'_> {
                 false => "before Kubernetes 1.34 webhooks cannot be skipped: they refuse, as no pod answers",
             };
             (self.assume)(Assumption { topic: Topic::Disarmed, text: text.to_owned() });
+            return Ok(());
         }
         self.refuse_remote_targets().await
     }
@@ -96,12 +98,7 @@ impl CaseRun<'_> {
         let metadata = json!({"namespace": "default", "name": PROBE});
         let probe =
             json!({"apiVersion": "v1", "kind": "LimitRange", "metadata": metadata, "spec": {"limits": []}});
-        self.probe(&LIMIT_RANGE, &probe, |answer| match answer {
-            // A restored cluster still calls the webhook of the run before.
-            Err(error) if error.code() == Some(500) => Ok(false),
-            other => other.map(|_| *heard.borrow()),
-        })
-        .await
+        self.probe(&LIMIT_RANGE, &probe, |answer| answer.map(|_| *heard.borrow())).await
     }
 
     /// Webhooks never see other webhooks' configurations, so this takes a policy. Returns whether there is one.
@@ -157,9 +154,14 @@ impl CaseRun<'_> {
         acts: impl Fn(Result<Value, upgauge_api::Error>) -> Result<bool, upgauge_api::Error>,
     ) -> Result<(), Error> {
         self.waiting_for.send_replace(format!("the admission rules to act on a {}", resource.kind));
-        while !acts(self.cluster.client().try_apply(resource, object).await)? {
+        loop {
+            match acts(self.cluster.client().try_apply(resource, object).await) {
+                // For a moment, a restored cluster still calls the webhook of the run before.
+                Err(error) if error.code() == Some(500) => {}
+                Ok(false) => {}
+                other => return Ok(other.map(drop)?),
+            }
             tokio::time::sleep(PROBE_INTERVAL).await;
         }
-        Ok(())
     }
 }

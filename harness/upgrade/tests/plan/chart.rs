@@ -1,6 +1,6 @@
 use std::os::unix::fs::symlink;
 
-use upgauge_upgrade::{Request, plan};
+use upgauge_upgrade::{Request, Subject, plan};
 
 use crate::repository::{Repo, assert_says, changed, missing, refusal, sides};
 
@@ -41,6 +41,30 @@ fn the_work_tree_has_untracked_files_but_no_ignored_ones_and_is_left_as_it_was()
         ["Chart.yaml", "templates/new.yaml"]
     );
     assert_eq!(state(), before);
+}
+
+#[test]
+fn a_values_file_that_the_change_edits_is_part_of_it_and_any_other_is_the_same_for_both_refs() {
+    let repo = repo();
+    repo.write("ci.yaml", "size: 1\n").tag("v1.0.0").write("ci.yaml", "size: 2\n");
+    let subject = Subject::Chart {
+        dir: "chart".into(),
+        values: vec![repo.path("ci.yaml")],
+        namespace: "default".into(),
+    };
+    let sizes = |request: &Request| {
+        Vec::from_iter(
+            sides(&plan(request).unwrap()).iter().map(|it| it.objects[0]["spec"]["values"]["size"].clone()),
+        )
+    };
+    let request = Request { subject, ..repo.of_chart() };
+    assert!(changed(&request));
+    assert_eq!(sizes(&request), [1, 2]);
+
+    repo.tag("v1.1.0").write("ci.yaml", "size: 3\n");
+    let between_tags = Request { to: "v1.1.0".into(), ..request };
+    assert!(!changed(&between_tags));
+    assert_eq!(sizes(&between_tags), [3, 3]);
 }
 
 #[test]
