@@ -131,7 +131,7 @@ fn a_bad_release_or_input_stops_the_job_before_anything_runs() {
         (("sha256", "00"), 4, "should have 00"),
         (("version", "v9.9.9"), 4, "cannot download"),
         (("version", "latest"), 2, "write a release in full"),
-        (("cache", "yes"), 2, "all, tools or none"),
+        (("cache", "yes"), 2, "all, tools, none or installed"),
         (("id", "a --> b"), 2, "it takes letters"),
         (("github.event_name", "pull_request_target"), 2, "use pull_request"),
     ] {

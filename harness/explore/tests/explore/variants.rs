@@ -44,7 +44,7 @@ fn each_shipped_case_is_written_again_with_the_same_steps_and_checks() {
                 continue;
             };
             let mut again = load(&library, &name, base.plain("again"));
-            again.steps.retain(|step| step.moment.as_deref() != Some(BEGINS));
+            again.steps.retain(|step| !matches!(step.moment.as_deref(), Some(BEGINS | "unperturbed")));
             assert_eq!(again.steps[..plan.steps.len()], plan.steps, "{name}");
             assert_eq!(again.spec.checks[..plan.spec.checks.len()], plan.spec.checks, "{name}");
             assert_eq!(

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use upgauge_model::archive;
-use upgauge_model::check::Rule;
+use upgauge_model::check::{Rule, StateMode};
 use upgauge_model::plan::{Action, CasePlan, Executable, Guard, Phase, Response, Settle, Simulation, Step};
 use upgauge_tools::Program;
 
@@ -39,7 +39,7 @@ fn digest(parts: &Value) -> String {
 pub fn installing_steps(plan: &CasePlan) -> usize {
     let spec = &plan.spec;
     let looks_from_the_start = spec.moments.iter().any(|moment| moment.since.is_none())
-        || spec.checks.iter().any(|it| it.window.since.is_none() && !matches!(it.rule, Rule::Latency(_)));
+        || spec.checks.iter().any(|it| it.window.since.is_none() && would_see_a_restart(&it.rule));
     // What a user's program holds in memory is unknown.
     let runs_own_programs = plan.images.iter().any(|it| !matches!(it.executable, Executable::Fixture(_)));
     let first = plan.steps.iter().position(|step| step.moment.is_some());
@@ -54,6 +54,14 @@ pub fn installing_steps(plan: &CasePlan) -> usize {
     let installs =
         |step: &Step| matches!(step.action, Action::Deploy(_) | Action::Serve(_) | Action::Create { .. });
     if steps.clone().any(installs) { steps.count() } else { 0 }
+}
+
+fn would_see_a_restart(rule: &Rule) -> bool {
+    match rule {
+        Rule::Latency(_) => false,
+        Rule::State(rule) => rule.mode != StateMode::Eventually { within: None },
+        _ => true,
+    }
 }
 
 fn can_be_kept(action: &Action) -> bool {
