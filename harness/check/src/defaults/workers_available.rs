@@ -23,6 +23,7 @@ pub const CHECK: DefaultCheck = DefaultCheck {
         fails_when: Some(
             "A release waited over 60 s behind held workers, or an attempt held one until its timeout",
         ),
+        warns_when: Some("It waited that long only because many sound upgrades came at once"),
         advice: "Mend what the release waits for, or do not wait for it: see `disableWait` and `healthCheckExprs`.",
         ..CheckDefinition::USUAL
     },
@@ -100,13 +101,21 @@ fn longest_wait<'a>(upgrade: &Upgrade<'a>, release: &'a Timeline<'a>) -> Option<
 
 fn starved(upgrade: &Upgrade, blocked: &Blocked, budget: Seconds) -> Finding {
     let Blocked { release, wait: Wait { controller, .. }, seconds, during } = blocked;
-    let (seconds, budget) = (amount(*seconds, "s"), amount(budget, "s"));
+    let (limit, seconds, budget) = (budget, amount(*seconds, "s"), amount(budget, "s"));
     let what =
         format!("waited {seconds} while every worker of {controller} was held, over the budget of {budget}");
     let mut finding = Finding::new(Severity::InferredFailure, &release.key, during.end, what);
     let overlap = |hold: &Hold| holds::interval(hold).clip(*during);
     let holds = upgrade.evidence.holds.all().filter(|hold| hold.controller == *controller);
-    let longest = holds.max_by(|a, b| overlap(a).seconds().total_cmp(&overlap(b).seconds()));
+    let holds: Vec<&Hold> = holds.filter(|hold| overlap(hold).seconds() > 0.0).collect();
+    if holds.iter().all(|hold| is_sound(hold, limit)) {
+        let what =
+            format!("{}, by {} that each ended soon and well", finding.what, plural(holds.len(), "hold"));
+        let remedy =
+            "Give helm-controller more workers with `--concurrent`, or upgrade fewer releases at once.";
+        return Finding::new(Severity::Warning, &release.key, during.end, what).remedy(remedy);
+    }
+    let longest = holds.into_iter().max_by(|a, b| overlap(a).seconds().total_cmp(&overlap(b).seconds()));
     if let Some((hold, holder)) =
         longest.and_then(|hold| Some((hold, upgrade.objects.release(&hold.release)?)))
     {
@@ -114,6 +123,15 @@ fn starved(upgrade: &Upgrade, blocked: &Blocked, budget: Seconds) -> Finding {
         finding.blamed = (holder.key.clone(), hold.start + hold.seconds / 2.0);
     }
     finding
+}
+
+/// No scale shortens Flux's poll, so a hold that ends at the first one after its start is always brief.
+fn is_sound(hold: &Hold, budget: Seconds) -> bool {
+    let went_well = hold
+        .attempts
+        .iter()
+        .all(|attempt| attempt.outcome == Outcome::Succeeded && !holds::is_remedy(attempt.action));
+    hold.finished && went_well && hold.seconds < budget.max(2.0 * BRIEF)
 }
 
 /// A broken release that the upgrade leaves alone would be retrying anyway. If the upgrade gives it new

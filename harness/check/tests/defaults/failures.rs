@@ -68,14 +68,28 @@ fn the_timeout_of_a_broken_release_fails_only_if_the_upgrade_touched_it() {
 
 /// The only worker is taken from 20 s on, and the canary is asked to reconcile at 21 s.
 fn canary_waits(seconds: f64) -> Run {
+    canary_waits_for(seconds, |run| run.upgrade("web", 20.0, seconds + 1.0))
+}
+
+fn canary_waits_for(seconds: f64, hold: impl FnOnce(&mut Run) -> &mut Run) -> Run {
     let canary = with(ready("canary", "1.0.0", "old"), "/metadata/labels", json!({CANARY_LABEL: "true"}));
     let asked =
         with(canary.clone(), "/metadata/annotations", json!({"reconcile.fluxcd.io/requestedAt": "1"}));
     let mut run = clean();
     run.spec.checks = defaults::checks(Options { canary: true, second_render: true });
     run.workers = 1;
-    run.object(3.0, canary).object(21.0, asked).upgrade("web", 20.0, seconds + 1.0);
+    hold(run.object(3.0, canary).object(21.0, asked));
     run.reconcile("canary", 21.01 + seconds, 0.1, &[(0.05, IN_SYNC)]).clone()
+}
+
+#[test]
+fn a_queue_of_sound_upgrades_only_warns_unless_one_of_them_went_badly() {
+    let sound = canary_waits_for(70.0, |run| run.upgrade("web", 20.0, 35.0).upgrade("web", 55.01, 35.99));
+    expect(&sound, "workers-available", Warn, "that each ended soon and well");
+    let failed = [(0.03, &*running("upgrade", 300.0)), (34.9, FAILED)];
+    let unsound =
+        canary_waits_for(70.0, |run| run.reconcile("web", 20.0, 35.0, &failed).upgrade("web", 55.01, 35.99));
+    expect(&unsound, "workers-available", Fail, "the longest by a/web");
 }
 
 #[test]

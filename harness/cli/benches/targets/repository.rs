@@ -49,12 +49,13 @@ pub fn running(out: &Path, table: &mut Table) {
         peak = peak.max(memory_below(&running.id().to_string()));
         std::thread::sleep(Duration::from_millis(500));
     };
-    assert!(status.success(), "the upgrade of all releases must pass: {status}");
+
     let basis = format!(
         "the sum of every process's PSS, both clusters included; {:.0} s",
         began.elapsed().as_secs_f64()
     );
     table.row("peak memory in GiB when all 100 are bumped", peak / (1 << 20) as f64, ..3.0, &basis);
+    assert!(status.success(), "the upgrade of all releases must pass: {status}");
 }
 
 /// In KiB, of a process and of all that it has started. Pages that they share count once.
@@ -94,12 +95,16 @@ impl Fleet {
             "apiVersion: source.toolkit.fluxcd.io/v1\nkind: HelmRepository\n\
              metadata: {{name: charts, namespace: flux-system}}\nspec:\n  interval: 1h\n  url: {url}\n"
         );
-        workspace.write("tree/cluster/charts.yaml", source);
+        workspace.write("tree/infrastructure/charts.yaml", source);
+        workspace.write("tree/cluster/charts.yaml", kustomization("charts", "infrastructure"));
         for (tag, bumped) in [("old", 0), ("one", 1), ("all", releases)] {
             for number in 0..releases {
                 let (name, version) =
                     (format!("app-{number}"), if number < bumped { "1.1.0" } else { "1.0.0" });
-                workspace.write(&format!("tree/cluster/{name}.yaml"), kustomization(&name));
+                workspace.write(
+                    &format!("tree/cluster/{name}.yaml"),
+                    kustomization(&name, &format!("apps/{name}")),
+                );
                 workspace.write(&format!("tree/apps/{name}/release.yaml"), release(&name, version));
             }
             workspace.commit("repo", &workspace.path("tree"), tag);
@@ -151,10 +156,10 @@ fn serve(dir: &Path) -> (Child, String) {
     (server, greeting.split(['(', ')']).nth(1).unwrap().to_owned())
 }
 
-fn kustomization(name: &str) -> String {
+fn kustomization(name: &str, path: &str) -> String {
     format!(
         "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: {name}, namespace: flux-system}}\n\
-         spec: {{interval: 1h, prune: true, path: ./apps/{name}, sourceRef: {{kind: GitRepository, name: flux-system}}}}\n"
+         spec: {{interval: 1h, prune: true, path: ./{path}, sourceRef: {{kind: GitRepository, name: flux-system}}}}\n"
     )
 }
 

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use tokio::sync::{Mutex, Semaphore, watch};
+use upgauge_cluster::ClusterKind;
 use upgauge_model::recording::Ending;
 use upgauge_model::result::CaseResult;
 
@@ -26,13 +27,13 @@ pub struct Pool<'a> {
 impl<'a> Pool<'a> {
     pub fn new(execution: &'a Execution, upgauge: &'a Path, interrupted: watch::Receiver<bool>) -> Self {
         let preparer = Mutex::new(Preparer::new(&execution.environment, upgauge));
-        let turns = Semaphore::new(at_once(execution));
+        let turns = Semaphore::new(size(execution));
         Self { execution, upgauge, preparer, turns, board: Board::quiet(), interrupted }
     }
 
     /// How many cases run at once.
     pub fn size(&self) -> usize {
-        at_once(self.execution)
+        size(self.execution)
     }
 
     pub fn note(&self, text: &str) {
@@ -58,4 +59,13 @@ impl<'a> Pool<'a> {
         let result = finished.map(|it| it.result).filter(|it| it.ending != Some(Ending::Interrupted));
         result.ok_or_else(Failure::interrupted)
     }
+}
+
+/// These cases start from one snapshot and have no second cluster, so four fit where three others do.
+fn size(execution: &Execution) -> usize {
+    let usual = at_once(execution);
+    let is_light = execution.jobs.is_none()
+        && !execution.no_snapshots
+        && execution.environment.cluster == ClusterKind::Local;
+    if is_light { usual * 4 / 3 } else { usual }
 }
