@@ -40,9 +40,10 @@ steps:
   - apply:
       patch: HelmRelease/*/control-plane
       merge: {spec: {upgrade: {disableWait: false}, values: {upgradedAgain: true}}}
+  # Flux writes the history a moment before `observedGeneration`, and until then a dependency is not ready.
   - wait:
       object: HelmRelease/*/control-plane
-      until: {cel: "self.status.history[0].version == 3"}
+      until: {cel: "self.status.history[0].version == 3 && self.status.observedGeneration == self.metadata.generation"}
   - apply: {reconcile: HelmRelease/*/components}
 
 x-rolled-out: &rolled-out
