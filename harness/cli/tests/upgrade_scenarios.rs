@@ -28,6 +28,8 @@ fn controller_starts(workspace: &Workspace) -> usize {
         .recording(CASE)
         .entries
         .iter()
+        .rev()
+        .take_while(|it| !matches!(it.event, Event::Restored { .. }))
         .filter(|it| matches!(it.event, Event::ProcessStarted { .. }))
         .count()
 }
@@ -35,8 +37,10 @@ fn controller_starts(workspace: &Workspace) -> usize {
 #[test]
 fn a_failing_upgrade_fails_alike_when_it_is_saved_and_run() {
     let workspace = Workspace::with_repository("converged");
-    workspace.run(&format!("{UPGRADE} --chart chart --no-fresh-install --save saved --out first")).exits(1);
-    workspace.run("run saved --out out").exits(1);
+    workspace
+        .run(&format!("{UPGRADE} --chart chart --no-fresh-install --no-snapshots --save saved --out first"))
+        .exits(1);
+    workspace.run("run saved --no-snapshots --out out").exits(1);
     let (first, again) = (workspace.result("first/upgrade/default"), workspace.result(CASE));
     assert_eq!(check(&again, "converged").verdict, Verdict::Fail);
     assert_eq!(verdicts(&first), verdicts(&again));
