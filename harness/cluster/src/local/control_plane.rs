@@ -98,8 +98,8 @@ impl ControlPlane {
         command.args(flags.split_whitespace()).current_dir(&setup.dir).env_clear();
         // A webhook with no caBundle is checked against the system's roots, which are then ours alone.
         command.env("SSL_CERT_FILE", "pki/ca.crt").env("SSL_CERT_DIR", "pki/none");
-        // Collecting garbage less often saves a good part of the start-up.
-        command.env("GOGC", "400");
+        // Collecting garbage less often saves a good part of the start-up. At 400, two clusters of 100 releases pass 3 GiB.
+        command.env("GOGC", "300");
         let log = setup.dir.join(LOGS).join(format!("{}.log", program.name()));
         self.processes.push(Process::start(command, &log)?);
         Ok(())
