@@ -76,6 +76,11 @@ pub fn selector(key: &Key) -> Value {
     parts.into_iter().filter(|(_, it)| !it.is_empty()).map(|(name, it)| (name, json!(it))).collect()
 }
 
+/// The step that merges these fields into the object's `spec`.
+pub fn patch_spec(key: &Key, spec: Value) -> Value {
+    json!({"apply": {"patch": selector(key), "merge": {"spec": spec}}})
+}
+
 /// The selector of a workload's pods, if labels alone say which they are.
 pub fn pods_of(workload: &Value) -> Option<Value> {
     let selector = &workload["spec"]["selector"];

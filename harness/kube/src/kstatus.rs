@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::object::{self, condition, describe, is_deleting, is_true, items, text, view};
-use crate::workload::{Rollout, selects};
+use crate::workload::{Rollout, pod_has_ended, selects};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Status {
@@ -68,7 +68,7 @@ pub fn built_in(object: &Value) -> Option<Status> {
             object["spec"]["type"] != "LoadBalancer" || !text(object, "/spec/clusterIP").is_empty(),
             "it has no cluster IP",
         ),
-        ("", "Pod") if matches!(phase, "Succeeded" | "Failed") || is_true(object, "Ready") => Status::Current,
+        ("", "Pod") if pod_has_ended(object) || is_true(object, "Ready") => Status::Current,
         ("", "Pod") if reason("PodScheduled") == "Unschedulable" => failed("it cannot be scheduled"),
         ("", "Pod") if crashes(object) => failed("it keeps crashing"),
         ("", "Pod") => Status::InProgress("it is not Ready".to_owned()),

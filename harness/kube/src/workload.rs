@@ -13,6 +13,11 @@ use crate::object::{self, condition, text, view};
 /// The kinds of the group `apps` that keep pods running and replace them when their template changes.
 pub const KINDS: [&str; 3] = ["Deployment", "StatefulSet", "DaemonSet"];
 
+/// Whether none of the pod's containers will run again.
+pub fn pod_has_ended(pod: &Value) -> bool {
+    matches!(pod["status"]["phase"].as_str(), Some("Succeeded" | "Failed"))
+}
+
 /// The `metadata` and `spec` of the pods that the object makes. A pod is its own template.
 pub fn pod_template(object: &Value) -> Option<&Value> {
     let template = match text(object, "/kind") {

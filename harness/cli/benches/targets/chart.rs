@@ -12,12 +12,16 @@ pub const UPGRADE: &str = "--repo repo --chart chart --from 1.0.0 --to 1.1.0";
 
 /// Its folder `repo` has two versions of a chart of three Deployments and a Service.
 pub fn workspace() -> Workspace {
-    let workspace = Workspace::new().with_own_snapshots();
-    let chart = repository("harness/cli/tests/data/explore/chart");
+    with_versions(Workspace::new().with_own_snapshots(), "harness/cli/tests/data/explore/chart", "all.yaml")
+}
+
+/// Commits a chart of one template as the two versions that [`UPGRADE`] names.
+pub fn with_versions(workspace: Workspace, chart: &str, template: &str) -> Workspace {
+    let (chart, template) = (repository(chart), format!("templates/{template}"));
     let read = |file: &str| std::fs::read_to_string(chart.join(file)).unwrap();
     for version in ["1.0.0", "1.1.0"] {
         workspace.write("tree/chart/Chart.yaml", read("Chart.yaml").replace("1.0.0", version));
-        workspace.write("tree/chart/templates/all.yaml", read("templates/all.yaml"));
+        workspace.write(&format!("tree/chart/{template}"), read(&template));
         workspace.commit("repo", &workspace.path("tree"), version);
     }
     workspace

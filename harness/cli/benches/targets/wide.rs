@@ -12,7 +12,8 @@ use upgauge_kube::object::text;
 use upgauge_model::recording::{self, Entry, Event, Recording};
 use upgauge_model::result::CaseResult;
 
-use crate::support::{Output, Running, Workspace, repository};
+use crate::chart::{UPGRADE, with_versions};
+use crate::support::{Output, Running, Workspace};
 use crate::table::{Table, median, peak_memory_of, time};
 
 const UNIT: &str = "unit-0";
@@ -20,17 +21,8 @@ const OBJECTS_IN_A_UNIT: usize = 10;
 const OBJECTS: usize = 2000;
 
 pub fn measure(out: &Path, table: &mut Table) {
-    let workspace = Workspace::new();
-    let chart = repository("harness/cli/benches/targets/wide-chart");
-    let read = |file: &str| std::fs::read_to_string(chart.join(file)).unwrap();
-    for version in ["1.0.0", "1.1.0"] {
-        workspace.write("tree/chart/Chart.yaml", read("Chart.yaml").replace("1.0.0", version));
-        workspace.write("tree/chart/templates/unit.yaml", read("templates/unit.yaml"));
-        workspace.commit("repo", &workspace.path("tree"), version);
-    }
-    workspace
-        .run("upgrade --repo repo --chart chart --from 1.0.0 --to 1.1.0 --time-scale 30 --out out")
-        .exits(0);
+    let workspace = with_versions(Workspace::new(), "harness/cli/benches/targets/wide-chart", "unit.yaml");
+    workspace.run(&format!("upgrade {UPGRADE} --time-scale 30 --out out")).exits(0);
     let (small, result) =
         (workspace.recording("out/upgrade/default"), workspace.result("out/upgrade/default"));
 

@@ -6,6 +6,7 @@ use tokio::sync::{Mutex, Semaphore, watch};
 use upgauge_cluster::ClusterKind;
 use upgauge_model::recording::Ending;
 use upgauge_model::result::CaseResult;
+use upgauge_runner::Snapshots;
 
 use super::inputs::Stored;
 use super::prepare::{self, Preparer};
@@ -18,6 +19,7 @@ use crate::failure::Failure;
 pub struct Pool<'a> {
     execution: &'a Execution,
     upgauge: &'a Path,
+    snapshots: Option<Snapshots>,
     preparer: Mutex<Preparer<'a>>,
     turns: Semaphore,
     board: Board,
@@ -25,10 +27,15 @@ pub struct Pool<'a> {
 }
 
 impl<'a> Pool<'a> {
-    pub fn new(execution: &'a Execution, upgauge: &'a Path, interrupted: watch::Receiver<bool>) -> Self {
+    pub fn new(
+        execution: &'a Execution,
+        upgauge: &'a Path,
+        interrupted: watch::Receiver<bool>,
+    ) -> Result<Self, Failure> {
+        let snapshots = prepare::snapshots(execution, upgauge)?;
         let preparer = Mutex::new(Preparer::new(&execution.environment, upgauge));
         let turns = Semaphore::new(size(execution));
-        Self { execution, upgauge, preparer, turns, board: Board::quiet(), interrupted }
+        Ok(Self { execution, upgauge, snapshots, preparer, turns, board: Board::quiet(), interrupted })
     }
 
     /// How many cases run at once.
@@ -53,7 +60,7 @@ impl<'a> Pool<'a> {
             _ = interrupted.wait_for(|interrupted| *interrupted) => return Err(Failure::interrupted()),
             prepared = prepare => prepared?,
         };
-        let snapshots = prepare::snapshots(self.execution, self.upgauge)?;
+        let snapshots = self.snapshots.clone();
         let (order, retries) = (Order { job, keep: false, snapshots }, self.execution.setup_retries);
         let finished = case::run(self.upgauge, order, stored, retries, &self.board, interrupted).await?;
         let result = finished.map(|it| it.result).filter(|it| it.ending != Some(Ending::Interrupted));

@@ -11,7 +11,7 @@ use super::faults::{begun, controller_of};
 use super::state::waits;
 use super::{Derived, a_while, soak};
 use crate::cast::Cast;
-use crate::perturbation::{Family, Perturbation, pods_of, selector};
+use crate::perturbation::{Family, Perturbation, patch_spec, pods_of, selector};
 
 /// No object may have a label with a space in its value, so the API server refuses all that Helm writes.
 const SPOILER: (&str, &str) = ("upgauge.invalid/spoilt", "no such value");
@@ -22,7 +22,7 @@ pub fn add(cast: &Cast, derived: &mut Derived) {
             let length = a_while(cast, cast.above(release).into_iter().filter(|it| it != release), 1.0);
             Perturbation {
                 before,
-                meanwhile: vec![soak(&length), patch(release, json!({"suspend": null}))],
+                meanwhile: vec![soak(&length), patch_spec(release, json!({"suspend": null}))],
                 touches: cast.above(release),
                 ..Perturbation::new(family, release, 0.3, format!("the last Helm action of {release} {what}"))
             }
@@ -36,10 +36,6 @@ pub fn add(cast: &Cast, derived: &mut Derived) {
     }
 }
 
-fn patch(release: &Key, spec: Value) -> Value {
-    json!({"apply": {"patch": selector(release), "merge": {"spec": spec}}})
-}
-
 /// A release with a remediation does not stay failed.
 fn failing(cast: &Cast, release: &Key) -> Option<Vec<Value>> {
     let (spec, (label, value)) = (&cast.old(release)["spec"], SPOILER);
@@ -48,9 +44,9 @@ fn failing(cast: &Cast, release: &Key) -> Option<Vec<Value>> {
         && spec["commonMetadata"].is_null();
     is_plain.then(|| {
         vec![
-            patch(release, json!({"commonMetadata": {"labels": {label: value}}})),
+            patch_spec(release, json!({"commonMetadata": {"labels": {label: value}}})),
             json!({"wait": {"object": selector(release), "until": failed}, "deadline": "1s"}),
-            patch(release, json!({"suspend": true, "commonMetadata": null})),
+            patch_spec(release, json!({"suspend": true, "commonMetadata": null})),
         ]
     })
 }
@@ -72,7 +68,7 @@ fn cutting_short(cast: &Cast, release: &Key) -> Option<Vec<Value>> {
         until("!has(self.status.availableReplicas)"),
         json!({"apply": {"reconcile": selector(release), "force": true, "wait": false}}),
         json!({"wait": begun(cast, release)?.wait, "deadline": "1s"}),
-        patch(release, json!({"suspend": true})),
+        patch_spec(release, json!({"suspend": true})),
         json!({"fault": {"kill": format!("{}/{}", controller.namespace, controller.name)}}),
         json!({"simulate": {"pods": pods, "readyAfter": "0s", "existing": true}}),
         until("has(self.status.availableReplicas) && self.status.availableReplicas == self.spec.replicas"),

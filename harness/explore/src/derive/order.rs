@@ -9,7 +9,7 @@ use upgauge_kube::origin::applied_by;
 
 use super::{Derived, a_while, repository, soak};
 use crate::cast::{Cast, applies, is_workload};
-use crate::perturbation::{Family, Perturbation, pods_of, selector};
+use crate::perturbation::{Family, Perturbation, patch_spec, pods_of};
 
 /// With more, one that goes first is no longer a small change to the run.
 const MOST_OVERTAKEN: usize = 16;
@@ -56,7 +56,7 @@ fn late(cast: &Cast, key: &Key, likelihood: f64) -> Option<Perturbation> {
         return Some(Perturbation { before, ..Perturbation::new(Family::Late, key, likelihood, clause) });
     }
     cast.before.get(key).filter(|old| !flux::is_suspended(old))?;
-    let suspend = |to: Value| json!({"apply": {"patch": selector(key), "merge": {"spec": {"suspend": to}}}});
+    let suspend = |to: Value| patch_spec(key, json!({"suspend": to}));
     let verb = if key.group == SOURCE_GROUP { "is fetched" } else { "is reconciled" };
     Some(Perturbation {
         before: vec![suspend(true.into())],

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
-use upgauge_kube::object::{Key, is_deleting, text};
+use upgauge_kube::object::Key;
+use upgauge_kube::scheduling::is_live;
 
 use super::{Derived, a_while, soak};
 use crate::cast::Cast;
@@ -80,7 +81,5 @@ pub fn add_full_node(cast: &Cast, derived: &mut Derived) {
 }
 
 fn is_running(key: &Key, object: &Value) -> bool {
-    key.kind == "Pod"
-        && !is_deleting(object)
-        && !["Succeeded", "Failed"].contains(&text(object, "/status/phase"))
+    key.kind == "Pod" && is_live(object)
 }

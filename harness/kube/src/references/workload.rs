@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::object::{Key, is_true, items, text, view};
 use crate::origin::is_hook;
-use crate::workload::pod_template;
+use crate::workload::{pod_has_ended, pod_template};
 
 pub struct Workload<'a> {
     pub key: Key,
@@ -106,7 +106,7 @@ pub fn template(object: &Value) -> Option<&Value> {
 
 pub fn has_ended(object: &Value) -> bool {
     match text(object, "/kind") {
-        "Pod" => matches!(text(object, "/status/phase"), "Succeeded" | "Failed"),
+        "Pod" => pod_has_ended(object),
         "Job" => is_true(object, "Complete") || is_true(object, "Failed"),
         _ => false,
     }

@@ -11,7 +11,7 @@ use super::constraints::{
 };
 use super::node::Shape;
 use super::volumes::{claims, is_attached_to_one_node};
-use crate::object::text;
+use crate::workload::pod_has_ended;
 
 /// Bounds the combinations of the terms of a pod and of its volumes.
 const MOST_ALTERNATIVES: usize = 256;
@@ -127,8 +127,7 @@ impl Cluster {
 
 /// Whether the pod has neither ended nor been deleted.
 pub fn is_live(pod: &Value) -> bool {
-    pod["metadata"]["deletionTimestamp"].is_null()
-        && !matches!(text(pod, "/status/phase"), "Succeeded" | "Failed")
+    pod["metadata"]["deletionTimestamp"].is_null() && !pod_has_ended(pod)
 }
 
 /// Whether the node is not cordoned, and has no taint whose key the pod does not tolerate.

@@ -5,7 +5,8 @@ use upgauge_kube::flux::{HELM_GROUP, KUSTOMIZE_GROUP};
 use upgauge_kube::object::Key;
 
 const API: &str = "admissionregistration.k8s.io/v1";
-const NAME: &str = "upgauge";
+/// Of the webhook's configuration, and of the policy.
+pub const NAME: &str = "upgauge";
 const WORKLOADS: [&str; 3] = ["daemonsets", "deployments", "statefulsets"];
 const WRITES: [&str; 2] = ["CREATE", "UPDATE"];
 

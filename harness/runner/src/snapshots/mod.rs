@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use upgauge_cluster::memory::{self, Claimed, Memory};
-use upgauge_cluster::{ClusterKind, Image};
+use upgauge_cluster::{ClusterKind, Image, Local};
 use upgauge_kube::object::Key;
 
 use self::store::Store;
@@ -116,13 +116,13 @@ impl Shelf {
         self.of(stage).is_some_and(is_wanted)
     }
 
-    /// `frozen` runs what it is given while the cluster stands still. A case does not fail for want of a snapshot.
+    /// `state` is asked while the cluster stands still. A case does not fail for want of a snapshot.
     pub fn keep(
         &self,
         stage: Stage,
         dir: &Path,
-        frozen: impl FnOnce(&mut dyn FnMut()),
-        mut state: impl FnMut() -> Option<State<Memory>>,
+        cluster: &Local,
+        state: impl FnOnce() -> Option<State<Memory>>,
     ) {
         let Some((store, key)) = self.of(stage) else { return };
         let mut names = vec![memory::DATA];
@@ -134,8 +134,7 @@ impl Shelf {
                     .chain([Carried::FILE]),
             );
         }
-        let mut draft = None;
-        frozen(&mut || draft = state().map(|state| store.draft(&state, dir, &names)));
+        let draft = cluster.frozen(|| state().map(|state| store.draft(&state, dir, &names)));
         if let Some(Err(error)) = draft.map(|draft| store.publish(draft?, key)) {
             tracing::warn!(%error, "no snapshot was kept");
         }

@@ -12,6 +12,7 @@ use upgauge_kube::flux::is_acting;
 use upgauge_kube::object::{Key, condition, group, is_deleting, is_true, items, text};
 use upgauge_kube::origin::{applied_by, is_hook};
 use upgauge_kube::time_scale::{self, Role};
+use upgauge_kube::workload::pod_has_ended;
 use upgauge_model::Seconds;
 use upgauge_model::plan::Action;
 use upgauge_model::recording::{Fate, Foregone};
@@ -123,9 +124,9 @@ fn checks_health(objects: &Objects, object: &Value) -> bool {
 /// With the reason of each. Nothing, if anything may yet happen that lets one start.
 fn refused_pods(objects: &Objects) -> Option<Vec<(Arc<Value>, String)>> {
     let pods = reconciliation::all(objects, "", "Pod");
-    let has_ended = |pod: &Value| ["Succeeded", "Failed"].contains(&text(pod, "/status/phase"));
+
     let unready =
-        pods.into_iter().filter(|pod| is_deleting(pod) || !is_true(pod, "Ready") && !has_ended(pod));
+        pods.into_iter().filter(|pod| is_deleting(pod) || !is_true(pod, "Ready") && !pod_has_ended(pod));
     let refused: Vec<_> = unready.map(|pod| refusal(&pod).map(|why| (pod, why))).collect::<Option<_>>()?;
     let is_held_up = |key: &Key| {
         key.kind == "PersistentVolumeClaim"

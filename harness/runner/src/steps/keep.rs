@@ -6,14 +6,12 @@ use serde_json::{Value, json};
 use upgauge_cluster::{Cluster, Image};
 use upgauge_kube::object::{Key, is_deleting, text};
 use upgauge_model::archive;
+use upgauge_model::disarm::policy;
 
 use super::reconciliation::{self, Reconciliation};
 use super::{CaseRun, rollouts};
 use crate::recorder::ClusterState;
 use crate::snapshots::{Installed, Stage, State};
-
-/// A restart changes these, and no check minds.
-const PASSING: [&str; 4] = ["EndpointSlice", "Endpoints", "Event", "Lease"];
 
 impl CaseRun<'_> {
     pub(super) fn keep_started(&self, flux_images: &[Image]) {
@@ -26,7 +24,7 @@ impl CaseRun<'_> {
             })
         };
         if self.shelf.wants(Stage::Started) {
-            self.shelf.keep(Stage::Started, self.dir, |copy| local.frozen(copy), state);
+            self.shelf.keep(Stage::Started, self.dir, local, state);
         }
     }
 
@@ -43,7 +41,7 @@ impl CaseRun<'_> {
             let installed = Some(Installed { taken_at: upgauge_api::now(), objects, recording });
             Some(State { cluster, flux_images: flux_images.to_vec(), installed })
         };
-        self.shelf.keep(Stage::Installed, self.dir, |copy| local.frozen(copy), state);
+        self.shelf.keep(Stage::Installed, self.dir, local, state);
     }
 }
 
@@ -76,8 +74,10 @@ pub fn digests(seen: &ClusterState) -> Vec<(Key, String)> {
             json!([object["metadata"]["uid"], object["metadata"]["labels"], Vec::from_iter(declared)]);
         (Key::of(object), archive::digest(parts.to_string().as_bytes())[..16].to_owned())
     };
-    // The webhook that disarms has another port in every run.
-    let is_ours =
-        |it: &Value| it["kind"] == "MutatingWebhookConfiguration" && it["metadata"]["name"] == "upgauge";
-    seen.all().filter(|it| !PASSING.contains(&text(it, "/kind")) && !is_ours(it)).map(digest).collect()
+    // A restart gives pods other addresses, and the webhook that disarms another port.
+    let is_passing = |it: &Value| {
+        it["kind"] == "EndpointSlice"
+            || it["kind"] == "MutatingWebhookConfiguration" && it["metadata"]["name"] == policy::NAME
+    };
+    seen.all().filter(|it| !is_passing(it)).map(digest).collect()
 }

@@ -109,7 +109,7 @@ pub async fn run(arguments: Explore) -> Result<Exit, Failure> {
     Toolbox::new(subject.execution.environment.tool_options())?;
     let upgauge = std::env::current_exe().map_err(Failure::io("find this program"))?;
     let (mut signals, interrupted) = (Signals::listen()?, watch::Sender::<bool>::default());
-    let pool = Pool::new(&subject.execution, &upgauge, interrupted.subscribe());
+    let pool = Pool::new(&subject.execution, &upgauge, interrupted.subscribe())?;
     let lab = Lab::new(pool, subject.base, subject.folder, &subject.execution, &out)?;
     let listen = async {
         signals.next().await;

@@ -4,6 +4,7 @@ use serde_json::Value;
 use upgauge_api::resource::POD;
 use upgauge_kube::object::{Key, is_deleting, is_true, text};
 use upgauge_kube::selector::Selector;
+use upgauge_kube::workload::pod_has_ended;
 use upgauge_model::plan::PodBehaviour;
 
 use super::gate::Gate;
@@ -23,7 +24,8 @@ impl Kubelet {
                 && matches!(behaviour, None | Some(PodBehaviour::ReadyAfter(_)))
         };
         let processes: Option<Vec<String>> = self.informer.read(|seen| {
-            let live = || seen.all(&POD).filter(|pod| pod["spec"]["nodeName"].is_string() && !has_ended(pod));
+            let live =
+                || seen.all(&POD).filter(|pod| pod["spec"]["nodeName"].is_string() && !pod_has_ended(pod));
             let running = live().filter(|pod| !self.processes_of(pod).is_empty());
             (live().all(|pod| stays(pod)) && !seen.all(&POD).any(|pod| is_deleting(pod)))
                 .then(|| running.map(|pod| text(pod, "/metadata/uid").to_owned()).collect())
@@ -57,8 +59,4 @@ impl Kubelet {
     pub(super) async fn leave_to_start(&self, pod: &Value) {
         let _ = self.may_start.subscribe().wait_for(|all| all.iter().any(|pods| pods.matches(pod))).await;
     }
-}
-
-pub fn has_ended(pod: &Value) -> bool {
-    matches!(text(pod, "/status/phase"), "Succeeded" | "Failed")
 }

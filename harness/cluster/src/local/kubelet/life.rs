@@ -17,10 +17,11 @@ use upgauge_api::resource::{NODE, POD};
 use upgauge_kube::kubelet::{Need, Refusal, probe_errors};
 use upgauge_kube::object::{is_true, items, label, text};
 use upgauge_kube::scheduling::{PODS_LABEL, REAL};
+use upgauge_kube::workload::pod_has_ended;
 use upgauge_model::plan::PodBehaviour;
 
 use super::gate::Gate;
-use super::handover::has_ended;
+
 use super::status::{self, Container, Exit, State};
 use super::{Kubelet, Rule, launch};
 use crate::local::network::name_or_number;
@@ -96,7 +97,7 @@ async fn live(kubelet: Arc<Kubelet>, mut updates: watch::Receiver<Arc<Value>>) {
     }
     kubelet.network.release_ports(text(&life.pod, "/metadata/uid"));
     // A Job lets go of a pod only once it has ended.
-    if !has_ended(&life.pod) {
+    if !pod_has_ended(&life.pod) {
         life.set_unended(0.., &State::Ended(Exit { code: 137, message: String::new() }));
         let status = status::of(&life.pod, &life.containers.borrow());
         persist(|| kubelet.client.merge_status(&POD, &life.pod, &status)).await;
@@ -107,7 +108,7 @@ async fn live(kubelet: Arc<Kubelet>, mut updates: watch::Receiver<Arc<Value>>) {
 impl Life<'_> {
     async fn run(&self) {
         // Only in a restored cluster does a pod arrive that has ended or is ready.
-        if has_ended(&self.pod) {
+        if pod_has_ended(&self.pod) {
             return;
         }
         let node = text(&self.pod, "/spec/nodeName");

@@ -9,6 +9,7 @@ use upgauge_api::resource::{CLAIM, POD, VOLUME};
 use upgauge_kube::kubelet::{Presence, Refusal, wrong_volume_mode};
 use upgauge_kube::object::{Key, text};
 use upgauge_kube::scheduling::{claims, is_attached_to_one_node};
+use upgauge_kube::workload::pod_has_ended;
 
 use crate::local::inventory::State;
 
@@ -43,7 +44,7 @@ impl Attachments {
             users.retain(|(user, uid)| {
                 let pod =
                     seen.get(&POD, &user.namespace, &user.name).filter(|it| it["metadata"]["uid"] == **uid);
-                pod.is_some_and(|it| !matches!(text(it, "/status/phase"), "Succeeded" | "Failed"))
+                pod.is_some_and(|it| !pod_has_ended(it))
             });
             let is_elsewhere = |user: &&Key| {
                 seen.by_key(user)
