@@ -40,6 +40,8 @@ pub struct Finding {
     pub already_broken: bool,
     /// The object to diagnose, and as of when.
     pub blamed: (Key, Seconds),
+    /// Its own words give the whole cause, so nothing is diagnosed.
+    pub is_explained: bool,
     /// Its field, values, remedy and consequences.
     pub details: result::Finding,
 }
@@ -58,7 +60,19 @@ pub enum Severity {
 impl Finding {
     pub fn new(severity: Severity, object: &Key, at: Seconds, what: String) -> Self {
         let (blamed, details) = ((object.clone(), at), result::Finding::default());
-        Self { object: object.clone(), what, severity, already_broken: false, blamed, details }
+        Self {
+            object: object.clone(),
+            what,
+            severity,
+            already_broken: false,
+            blamed,
+            is_explained: false,
+            details,
+        }
+    }
+
+    pub fn explained(self) -> Self {
+        Self { is_explained: true, ..self }
     }
 
     /// The same trouble was there before the upgrade, so it is no regression and only warns.
@@ -192,7 +206,10 @@ impl Findings {
         let sentences: Vec<String> =
             found.iter().take(SPELT_OUT).map(Finding::sentence).chain(more).collect();
         let message = if sentences.is_empty() { summary } else { sentences.join("; ") };
-        let (result, blamed) = (CheckResult { message, ..figures }, worst.map(|it| it.blamed.clone()));
+        let (result, blamed) = (
+            CheckResult { message, ..figures },
+            worst.filter(|it| !it.is_explained).map(|it| it.blamed.clone()),
+        );
         let reading = Reading { conclusion, result, gap, blamed, ..Reading::default() };
 
         let mut result = verdict::decide(evidence, check, window, reading);

@@ -27,6 +27,14 @@ pub const CHECK: DefaultCheck = DefaultCheck {
 /// The reasons for which a Kustomization has tried and failed, and is not merely waiting.
 const FAILURES: [&str; 4] = ["BuildFailed", "ReconciliationFailed", "HealthCheckFailed", "PruneFailed"];
 
+/// helm-controller uninstalls a release of which any of these changes, and installs it anew.
+const IDENTITY: [(&str, &str); 4] = [
+    ("chart", "/status/history/0/chartName"),
+    ("release name", "/status/history/0/name"),
+    ("target namespace", "/status/history/0/namespace"),
+    ("storage namespace", "/status/storageNamespace"),
+];
+
 fn judge(upgrade: &Upgrade) -> Findings {
     let subjects = upgrade.releases.len() + upgrade.kustomizations.len();
     if subjects == 0 {
@@ -52,9 +60,26 @@ fn remedy(upgrade: &Upgrade, timeline: &Timeline) -> Option<Finding> {
             _ => None,
         })?;
     let removed = timeline.at(attempt.start).is_none_or(object::is_deleting);
-    let why = if removed { ", because the HelmRelease was deleted" } else { "" };
-    let what = format!("was {done} at {:.2} s{why}", attempt.start);
-    Some(Finding::new(Severity::Failure, &timeline.key, attempt.start, what))
+    let why = match attempt.action {
+        _ if removed => Some("the HelmRelease was deleted".to_owned()),
+        HelmAction::Uninstall => new_identity(upgrade, timeline),
+        _ => None,
+    };
+    let what = format!("was {done} at {:.2} s", attempt.start);
+    let finding = |what| Finding::new(Severity::Failure, &timeline.key, attempt.start, what);
+    Some(match why {
+        Some(why) => finding(format!("{what}, because {why}")).explained(),
+        None => finding(what),
+    })
+}
+
+fn new_identity(upgrade: &Upgrade, timeline: &Timeline) -> Option<String> {
+    let states = [upgrade.before(timeline)?, upgrade.after(timeline)?];
+    IDENTITY.into_iter().find_map(|(what, pointer)| {
+        let [old, new] = states.map(|state| text(state, pointer));
+        (old != new && !old.is_empty() && !new.is_empty())
+            .then(|| format!("its {what} changed from {old} to {new}"))
+    })
 }
 
 fn recovery(upgrade: &Upgrade, timeline: &Timeline) -> Option<Finding> {

@@ -113,7 +113,7 @@ fn starved(upgrade: &Upgrade, blocked: &Blocked, budget: Seconds) -> Finding {
             format!("{}, by {} that each ended soon and well", finding.what, plural(holds.len(), "hold"));
         let remedy =
             "Give helm-controller more workers with `--concurrent`, or upgrade fewer releases at once.";
-        return Finding::new(Severity::Warning, &release.key, during.end, what).remedy(remedy);
+        return Finding::new(Severity::Warning, &release.key, during.end, what).remedy(remedy).explained();
     }
     let longest = holds.into_iter().max_by(|a, b| overlap(a).seconds().total_cmp(&overlap(b).seconds()));
     if let Some((hold, holder)) =

@@ -22,6 +22,27 @@ fn a_rollback_or_an_uninstall_fails_although_the_release_ends_ready() {
 }
 
 #[test]
+fn an_uninstall_for_a_new_name_says_so_and_has_no_other_cause() {
+    for (field, what) in [("chartName", "chart"), ("name", "release name"), ("namespace", "target namespace")]
+    {
+        let named = |name: &str| {
+            with(
+                ready("web", "1.0.0", "old"),
+                "/status/history",
+                json!([{field: name, "chartVersion": "1.0.0"}]),
+            )
+        };
+        let busy = json!([{"type": "Reconciling", "status": "True", "reason": "Progressing"}]);
+        let mut run = clean();
+        run.object(3.0, named("first")).object(40.0, with(named("first"), "/status/conditions", busy));
+        run.reconcile("web", 41.0, 1.0, &[(0.1, &running("uninstall", 300.0))]).object(43.0, named("second"));
+        let why = format!("because its {what} changed from first to second");
+        let causes = expect(&run, "no-hidden-failure", Fail, &why).causes;
+        assert!(matches!(&causes[..], [only] if only.detail.ends_with(&why)), "{causes:?}");
+    }
+}
+
+#[test]
 fn a_failure_that_recovers_warns() {
     let mut run = clean();
     run.reconcile("web", 20.0, 1.1, &[(0.1, &running("upgrade", 300.0)), (1.0, FAILED)]);
@@ -84,8 +105,12 @@ fn canary_waits_for(seconds: f64, hold: impl FnOnce(&mut Run) -> &mut Run) -> Ru
 
 #[test]
 fn a_queue_of_sound_upgrades_only_warns_unless_one_of_them_went_badly() {
-    let sound = canary_waits_for(70.0, |run| run.upgrade("web", 20.0, 35.0).upgrade("web", 55.01, 35.99));
-    expect(&sound, "workers-available", Warn, "that each ended soon and well");
+    let mut sound = canary_waits_for(70.0, |run| run.upgrade("web", 20.0, 35.0).upgrade("web", 55.01, 35.99));
+    let stale = json!([{"type": "Ready", "status": "False", "reason": "SourceNotReady"}]);
+    let canary = with(ready("canary", "1.0.0", "old"), "/metadata/labels", json!({CANARY_LABEL: "true"}));
+    sound.object(22.0, with(canary, "/status/conditions", stale));
+    let causes = expect(&sound, "workers-available", Warn, "that each ended soon and well").causes;
+    assert!(matches!(&causes[..], [only] if only.detail.ends_with("soon and well")), "{causes:?}");
     let failed = [(0.03, &*running("upgrade", 300.0)), (34.9, FAILED)];
     let unsound =
         canary_waits_for(70.0, |run| run.reconcile("web", 20.0, 35.0, &failed).upgrade("web", 55.01, 35.99));
