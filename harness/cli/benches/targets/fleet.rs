@@ -35,11 +35,15 @@ pub fn measure(out: &Path, pairs: usize, table: &mut Table) {
     time(&mut run(&Workspace::new(), "--set releases=1", &one));
     accuracy::measure(&one.join(CASE), 1, table);
 
-    let [command, supervisor, recorded, bare] = alternating(pairs, |round| {
-        let [command, supervisor, recorded] = with_recorder(&out.join(format!("recorded-{round}")));
-        [command, supervisor, recorded, without_recorder(&out.join(format!("unrecorded-{round}")))]
+    let [command, supervisor, recorded, own, bare, bare_own] = alternating(pairs, |round| {
+        let ([command, supervisor], [recorded, own]) = with_recorder(&out.join(format!("recorded-{round}")));
+        let [bare, bare_own] = without_recorder(&out.join(format!("unrecorded-{round}")));
+        println!("        pair {round}: {recorded:.1} s with the recorder, and {bare:.1} s without");
+        [command, supervisor, recorded, own, bare, bare_own]
     });
-    let basis = format!("{recorded:.1} s over {bare:.1} s");
+    let basis = format!(
+        "{recorded:.1} s over {bare:.1} s, of which upgauge's own are {own:.1} s and {bare_own:.1} s"
+    );
     table.row(
         "an upgrade's processor time with the recorder over that without",
         recorded / bare,
@@ -60,19 +64,19 @@ fn run(workspace: &Workspace, flags: &str, out: &Path) -> Command {
     command
 }
 
-/// The processor time of the upgrade.
-fn without_recorder(out: &Path) -> Seconds {
+/// The [`processor_time`] of the upgrade.
+fn without_recorder(out: &Path) -> [Seconds; 2] {
     let kept = Kept(Workspace::with_own_clusters());
     time(&mut run(&kept.0, "--keep --set upgrade=false", out));
     let supervisor = std::fs::read_to_string(kept.dir().join("kept")).unwrap();
-    let before = processor_time(&supervisor);
+    let before = processor_time(&supervisor, [0.0; 2]);
     let upgrade = async { tokio::time::timeout(DEADLINE, kept.upgrade()).await };
     tokio::runtime::Runtime::new().unwrap().block_on(upgrade).expect("the upgrade ends");
-    processor_time(&supervisor) - before
+    processor_time(&supervisor, before)
 }
 
-/// Of a process and of all that it has started.
-fn processor_time(process: &str) -> Seconds {
+/// Of a process with all that it has started, and of itself alone, beyond an earlier reading.
+fn processor_time(process: &str, before: [Seconds; 2]) -> [Seconds; 2] {
     let ticks = |dir: &PathBuf| {
         let stat = std::fs::read_to_string(dir.join("stat")).ok()?;
         stat.rsplit_once(") ")?
@@ -83,27 +87,30 @@ fn processor_time(process: &str) -> Seconds {
             .map(|it| it.parse::<f64>().ok())
             .sum::<Option<f64>>()
     };
-    family(process).iter().filter_map(ticks).sum::<f64>() / TICKS_A_SECOND
+    let each = Vec::from_iter(family(process).iter().filter_map(ticks).map(|it| it / TICKS_A_SECOND));
+    [each.iter().sum::<f64>() - before[0], each[0] - before[1]]
 }
 
-/// The most that the command and its supervisor each had in memory, in MiB, and the processor time of the upgrade.
-fn with_recorder(out: &Path) -> [f64; 3] {
+/// The most that the command and its supervisor each had in memory, in MiB, and the [`processor_time`] of the upgrade.
+fn with_recorder(out: &Path) -> ([f64; 2], [Seconds; 2]) {
     let kept = Kept(Workspace::with_own_clusters());
     let mut running = Running::of(run(&kept.0, "--keep", out).stdout(Stdio::null()));
-    running.until_it_says("step 5/");
+    running.until_it_says("publish default/app 2.0.0");
     let supervisor = running.descendants()[0].id;
-    let before = processor_time(&supervisor.to_string());
-    let idle = peak_memory(running.id()).unwrap();
-    let mut own = idle;
+    let before = processor_time(&supervisor.to_string(), [0.0; 2]);
+    let mut own = peak_memory(running.id()).unwrap();
     // Every step has a deadline, so the run ends.
     loop {
         own = peak_memory(running.id()).unwrap_or(own);
         if let Some(status) = running.ended() {
             assert!(status.success(), "the run ended with {status}");
-            return [own, peak_memory(supervisor).unwrap(), processor_time(&supervisor.to_string()) - before];
+            return (
+                [own, peak_memory(supervisor).unwrap()],
+                processor_time(&supervisor.to_string(), before),
+            );
         }
-        // Looking often before the judging has begun would count as a cost of recording.
-        std::thread::sleep(Duration::from_millis(if own > 2.0 * idle { 5 } else { 200 }));
+        // Judging takes under a second, and its peak must not be missed.
+        std::thread::sleep(Duration::from_millis(20));
     }
 }
 
