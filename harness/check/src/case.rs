@@ -1,13 +1,15 @@
 //! A whole case: its measurements, its checks, and whether it went as it must.
 
+use std::fs::File;
+
 use upgauge_model::check::CaseSpec;
 use upgauge_model::plan::{Assumption, Topic};
-use upgauge_model::recording::{Ending, Event, Recording};
+use upgauge_model::recording::{self, Ending, Event, Recording};
 use upgauge_model::result::{self, CaseResult, CheckResult, Restored, Verdict};
 
 use crate::defaults::{Upgrade, changes};
 use crate::evidence::Evidence;
-use crate::history::History;
+use crate::history::{History, Objects, Store};
 use crate::holds::Holds;
 use crate::holds::queue::Queue;
 use crate::interval::Interval;
@@ -16,8 +18,20 @@ use crate::{not_tested, rules, waivers};
 
 /// Judges a case from its recording alone.
 pub fn judge(recording: &Recording) -> CaseResult {
+    judge_with(recording, Objects::default())
+}
+
+/// The same in far less memory: the states of objects stay in the file, and are read as the checks ask for them.
+pub fn judge_file(file: File) -> Result<CaseResult, recording::Error> {
+    let store = Store::new(file);
+    let result = store.index().map(|(recording, objects)| judge_with(&recording, objects))?;
+    store.close()?;
+    Ok(result)
+}
+
+fn judge_with<'a>(recording: &'a Recording, objects: Objects<'a>) -> CaseResult {
     let (header, spec) = (&recording.header, &recording.header.spec);
-    let history = History::new(recording);
+    let history = History::new(recording, objects);
     let holds = Holds::measure(&history);
     let mut evidence = Evidence {
         queue: &Queue::measure(&history, &holds),

@@ -23,5 +23,5 @@ mod verdict;
 mod waivers;
 mod wording;
 
-pub use self::case::judge;
+pub use self::case::{judge, judge_file};
 pub use self::defaults::default_checks;

@@ -129,8 +129,9 @@ fn changes<'h>(
     pointer: &str,
     window: Interval,
 ) -> Option<(&'h Key, Option<Seconds>)> {
-    let was = timeline.at(window.start).and_then(|state| state.pointer(pointer));
+    let excerpt = timeline.excerpt(window);
+    let was = excerpt.at(window.start).and_then(|state| state.pointer(pointer));
     let changed =
-        timeline.during(window).find(|(_, state)| state.is_some_and(|state| state.pointer(pointer) != was));
-    (changed.is_some() || timeline.at(window.end).is_some()).then(|| (&timeline.key, changed.map(|(t, _)| t)))
+        excerpt.during(window).find(|(_, state)| state.is_some_and(|state| state.pointer(pointer) != was));
+    (changed.is_some() || excerpt.at(window.end).is_some()).then(|| (&timeline.key, changed.map(|(t, _)| t)))
 }

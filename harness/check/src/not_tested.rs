@@ -15,6 +15,7 @@ use upgauge_model::component::Fidelity;
 use upgauge_model::plan::Assumption;
 
 use crate::history::{History, Timeline};
+use crate::interval::Interval;
 
 /// How many names a line spells out.
 const NAMED: usize = 4;
@@ -27,8 +28,7 @@ pub fn lines(history: &History, spec: &CaseSpec, assumptions: &[Assumption]) -> 
     };
     let simulated =
         history.components.iter().any(|it| it.name == "kubelet" && it.fidelity == Fidelity::Simulated);
-    let last = |timeline: &'_ Timeline<'_>| timeline.states.iter().rposition(|(_, state)| state.is_some());
-    let all = history.objects.all().filter_map(|it| Some((it, it.states[last(it)?].1?)));
+    let all = history.objects.all().filter_map(|it| Some((it, it.last()?)));
     let all =
         Vec::from_iter(all.filter(|(_, state)| simulated || group(state).ends_with(".toolkit.fluxcd.io")));
     let names = |test: &dyn Fn(&Timeline, &Value) -> bool| -> BTreeSet<String> {
@@ -45,8 +45,9 @@ pub fn lines(history: &History, spec: &CaseSpec, assumptions: &[Assumption]) -> 
 
     let workloads = all.iter().filter(|(_, state)| is_users(state));
     let new_images = workloads.flat_map(|(it, _)| {
+        let it = it.excerpt(Interval::new(start, history.end));
         let old = it.at(start).map(images).unwrap_or_default();
-        let later = it.states.iter().filter(|(t, _)| *t > start).filter_map(|(_, state)| *state);
+        let later = it.states().filter_map(|(_, state)| state);
         Vec::from_iter(later.flat_map(images).filter(|image| !old.contains(image)).map(str::to_owned))
     });
     let jobs =

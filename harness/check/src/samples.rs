@@ -61,8 +61,9 @@ pub fn take<'h>(
         }
     };
     let tracks = selected.into_iter().map(|timeline| {
-        let mut states: Vec<_> = timeline.during(window).collect();
-        states.extend(bindings[1..].iter().map(|(t, _)| (*t, timeline.at(*t))));
+        let excerpt = timeline.excerpt(window);
+        let mut states: Vec<_> = excerpt.during(window).collect();
+        states.extend(bindings[1..].iter().map(|(t, _)| (*t, excerpt.at(*t))));
         states.sort_by(|a, b| a.0.total_cmp(&b.0));
         let answers = states.into_iter().map(|(t, state)| (t, answer(t, state)));
         Track { key: &timeline.key, answers: answers.collect() }
@@ -73,7 +74,7 @@ pub fn take<'h>(
 type Bound<'a> = Result<Vec<(&'a str, &'a Value)>>;
 
 /// The objects of `with`, at the window's start and after each change in one of them.
-fn bindings<'a>(objects: &Objects<'a>, subject: &'a Subject, window: Interval) -> Vec<(Seconds, Bound<'a>)> {
+fn bindings<'a>(objects: &'a Objects, subject: &'a Subject, window: Interval) -> Vec<(Seconds, Bound<'a>)> {
     let named: Vec<_> = subject
         .with
         .iter()

@@ -138,8 +138,8 @@ fn given_up(upgrade: &Upgrade, timeline: &Timeline) -> Option<String> {
     if !failed || upgrade.has_new_inputs_since(timeline, last.end()) {
         return None;
     }
-    let states = timeline.until(upgrade.window.end).iter().rev().take_while(|(t, _)| *t >= last.start);
-    let mut conditions = states.filter_map(|(_, state)| object::condition((*state)?, "Released"));
+    let states = timeline.until(upgrade.window.end).rev().take_while(|(t, _)| *t >= last.start);
+    let mut conditions = states.filter_map(|(_, state)| object::condition(state?, "Released"));
     let why = conditions.find(|it| it["status"] == "False").map(|it| format!(": {}", text(it, "/message")));
     Some(format!("is Ready on its old revision, after its upgrade failed{}", why.unwrap_or_default()))
 }

@@ -33,7 +33,7 @@ pub fn lost_race<'a>(upgrade: &Upgrade<'a>, timeline: &Timeline) -> Option<&'a T
         ["labels", "annotations"].iter().any(|place| before["metadata"][place][PRUNE] == "disabled");
     let is_moved = old != new && old.kind == "Kustomization";
     let giver = upgrade.objects.get(&old).filter(|_| is_moved && !is_protected)?;
-    let last = giver.during(upgrade.window).filter_map(|(_, state)| state).last()?;
+    let last = giver.during(upgrade.window).rev().find_map(|(_, state)| state)?;
     let prunes = match (upgrade.after(giver), text(last, "/spec/deletionPolicy")) {
         (None, "Orphan") => false,
         (None, "Delete" | "WaitForTermination") => true,

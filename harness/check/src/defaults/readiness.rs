@@ -39,7 +39,7 @@ pub fn lacks(upgrade: &Upgrade, timeline: &Timeline, at: Seconds) -> Option<Stri
         t > at - ROUTINE
             && object::condition(state, "Ready").is_some_and(|ready| ready["status"] == "Unknown")
     };
-    let mut earlier = timeline.until(at).iter().rev().map_while(|(t, state)| Some((*t, (*state)?)));
+    let mut earlier = timeline.until(at).rev().map_while(|(t, state)| Some((t, state?)));
     let arrived = earlier.find(|(t, state)| !routine(*t, state)).is_some_and(|(_, state)| {
         state["metadata"]["generation"] == now["metadata"]["generation"]
             && state_lacks(upgrade, state, at).is_none()

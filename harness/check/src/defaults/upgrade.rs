@@ -35,33 +35,32 @@ pub struct Upgrade<'a> {
 impl<'a> Upgrade<'a> {
     pub fn new(evidence: &'a Evidence<'a>, window: Interval, canary: bool) -> Self {
         let objects = &evidence.history.objects;
-        let is_canary = |release: &&Timeline| {
-            release.changes().any(|(_, _, state)| object::label(state, CANARY_LABEL).is_some())
-        };
+        let is_canary =
+            |release: &&Timeline| release.last().is_some_and(|it| object::label(it, CANARY_LABEL).is_some());
         let (canaries, releases) = objects.select(&release::all(), window).into_iter().partition(is_canary);
         let kustomizations = objects.select(&Selector::all(KUSTOMIZE_GROUP, "Kustomization"), window);
         Self { evidence, objects, window, releases, canaries, kustomizations, canary }
     }
 
     /// At the window's start.
-    pub fn before<'t>(&self, timeline: &Timeline<'t>) -> Option<&'t Value> {
+    pub fn before<'t>(&self, timeline: &'t Timeline) -> Option<&'t Value> {
         timeline.at(self.window.start)
     }
 
     /// At the window's end.
-    pub fn after<'t>(&self, timeline: &Timeline<'t>) -> Option<&'t Value> {
+    pub fn after<'t>(&self, timeline: &'t Timeline) -> Option<&'t Value> {
         timeline.at(self.window.end)
     }
 
     /// Whether it is the user's, and not the cluster's own, Flux's or a canary's.
     pub fn is_users(&self, timeline: &Timeline) -> bool {
-        let Some(state) = timeline.states.iter().rev().find_map(|(_, state)| *state) else { return false };
+        let Some(state) = timeline.last() else { return false };
         let (key, is_namespace) = (&timeline.key, timeline.key.kind == "Namespace");
         let home = if is_namespace { &key.name } else { &key.namespace };
         let is_canary = home == CANARY_NAMESPACE;
         let is_flux = object::label(state, "app.kubernetes.io/part-of") == Some("flux")
             || key.kind == "CustomResourceDefinition" && key.name.ends_with(".fluxcd.io");
-        let is_built_in = timeline.states[0].0 < self.evidence.history.start
+        let is_built_in = timeline.first_seen() < self.evidence.history.start
             || is_namespace && (home == "default" || home.starts_with("kube-"));
         !is_canary && !is_flux && (applied_by(state).is_some() || !is_built_in)
     }

@@ -23,7 +23,7 @@ pub struct Symptom {
 /// An object that retries drops its error for a moment each time, so one that is not ready is given the
 /// last error that it has had since it was.
 pub fn of(timeline: &Timeline, at: Seconds) -> Option<Symptom> {
-    let mut unwell = timeline.until(at).iter().rev().map_while(|(_, state)| current((*state)?));
+    let mut unwell = timeline.until(at).rev().map_while(|(_, state)| current(state?));
     let now = unwell.next()?;
     if now.is_error { Some(now) } else { unwell.find(|earlier| earlier.is_error).or(Some(now)) }
 }

@@ -1,7 +1,10 @@
 //! A recording, sorted by what its entries are about.
 
+mod activity;
 mod objects;
 pub mod release;
+mod store;
+mod timeline;
 
 use std::collections::BTreeMap;
 
@@ -14,7 +17,11 @@ use upgauge_model::recording::{
     Source,
 };
 
-pub use self::objects::{Objects, Timeline};
+pub use self::activity::Activity;
+pub use self::objects::Objects;
+use self::store::State;
+pub use self::store::Store;
+pub use self::timeline::Timeline;
 use crate::interval::Interval;
 
 #[derive(Default)]
@@ -93,12 +100,13 @@ pub enum Need<'a> {
 }
 
 impl<'a> History<'a> {
-    pub fn new(recording: &'a Recording) -> Self {
-        let mut history = Self::default();
+    /// `objects` has the states that were left out of `recording`.
+    pub fn new(recording: &'a Recording, objects: Objects<'a>) -> Self {
+        let mut history = Self { end: objects.latest, objects, ..Self::default() };
         let (mut first_step, mut step) = (None, 0.0);
         for entry in &recording.entries {
             let t = entry.t;
-            history.end = t;
+            history.end = history.end.max(t);
             match &entry.event {
                 Event::Component(component) if !history.components.contains(&component) => {
                     history.components.push(component);
@@ -113,8 +121,8 @@ impl<'a> History<'a> {
                     history.deploys.push(Deploy { version, changed: *changed, began: step });
                 }
                 Event::Watching { group, kind, resource } => history.objects.watch(t, group, kind, resource),
-                Event::Object(object) => history.objects.add(t, object, true),
-                Event::Deleted(object) => history.objects.add(t, object, false),
+                Event::Object(object) => history.objects.add(t, object, Some(State::Given(object))),
+                Event::Deleted(object) => history.objects.add(t, object, None),
                 Event::ProcessStarted { process, controller } => {
                     history.process(process, t).controller = controller;
                 }
@@ -165,6 +173,11 @@ impl<'a> History<'a> {
     fn process(&mut self, name: &'a str, t: Seconds) -> &mut Process<'a> {
         let new = || Process { controller: name, started: t, ended: None, scrapes: vec![], logs: vec![] };
         self.processes.entry(name).or_insert_with(new)
+    }
+
+    /// From the recording's start to its end.
+    pub fn whole(&self) -> Interval {
+        Interval::new(0.0, self.end)
     }
 
     /// The last instant before the last `deploy`, if there was an earlier one to upgrade from.

@@ -8,47 +8,13 @@ use upgauge_kube::object::{self, Key};
 use upgauge_kube::selector::Selector;
 use upgauge_model::Seconds;
 
+use super::store::State;
+use super::timeline::{Dated, Timeline, uid};
+use super::{Activity, release};
 use crate::interval::Interval;
 
 const ORIGIN_NAMESPACE: &str = "helm.toolkit.fluxcd.io/namespace";
 const ORIGIN_NAME: &str = "helm.toolkit.fluxcd.io/name";
-
-/// All that was seen under one key.
-pub struct Timeline<'a> {
-    pub key: Key,
-    /// In order. A deletion has no object.
-    pub states: Vec<(Seconds, Option<&'a Value>)>,
-}
-
-impl<'a> Timeline<'a> {
-    pub fn at(&self, at: Seconds) -> Option<&'a Value> {
-        self.until(at).last()?.1
-    }
-
-    /// The states up to and including this time.
-    pub fn until(&self, at: Seconds) -> &[(Seconds, Option<&'a Value>)] {
-        &self.states[..self.states.partition_point(|(t, _)| *t <= at)]
-    }
-
-    /// The state at the window's start, dated to it, and then every later one in the window.
-    pub fn during(&self, window: Interval) -> impl Iterator<Item = (Seconds, Option<&'a Value>)> + '_ {
-        let later = self.until(window.end).iter().skip(self.until(window.start).len());
-        std::iter::once((window.start, self.at(window.start))).chain(later.copied())
-    }
-
-    /// Each state with the one before it.
-    pub fn changes(&self) -> impl Iterator<Item = (Seconds, Option<&'a Value>, &'a Value)> + '_ {
-        let before = std::iter::once(None).chain(self.states.iter().map(|(_, state)| *state));
-        self.states.iter().zip(before).filter_map(|(&(t, state), before)| Some((t, before, state?)))
-    }
-
-    /// The first state of each object that has had this key.
-    pub fn creations(&self) -> impl Iterator<Item = (Seconds, &'a Value)> + '_ {
-        let new =
-            |before: Option<&Value>, state: &Value| before.is_none_or(|before| uid(before) != uid(state));
-        self.changes().filter(move |(_, before, state)| new(*before, state)).map(|(t, _, state)| (t, state))
-    }
-}
 
 struct Watch<'a> {
     since: Seconds,
@@ -64,11 +30,14 @@ pub struct Objects<'a> {
     timelines: Vec<Timeline<'a>>,
     by_key: HashMap<Key, usize>,
     by_kind: HashMap<String, Vec<usize>>,
-    by_owner: Index<&'a str>,
+    releases: HashMap<usize, Activity>,
+    by_owner: Index<String>,
     by_origin: Index<(String, String)>,
     /// Helm's storage Secrets, by their namespace and the name of their Helm release.
     storage: Index<(String, String)>,
     watches: Vec<Watch<'a>>,
+    /// The time of the last state.
+    pub(super) latest: Seconds,
 }
 
 impl<'a> Objects<'a> {
@@ -76,16 +45,21 @@ impl<'a> Objects<'a> {
         self.watches.push(Watch { since, group, kind, resource });
     }
 
-    pub(super) fn add(&mut self, t: Seconds, object: &'a Value, exists: bool) {
+    /// A deletion has no `state`, and `object` is the last one.
+    pub(super) fn add(&mut self, t: Seconds, object: &Value, state: Option<State<'a>>) {
+        self.latest = t;
         let index = *self.by_key.entry(Key::of(object)).or_insert_with_key(|key| {
             self.by_kind.entry(key.kind.clone()).or_default().push(self.timelines.len());
-            self.timelines.push(Timeline { key: key.clone(), states: Vec::new() });
+            self.timelines.push(Timeline::new(key.clone()));
             self.timelines.len() - 1
         });
         let timeline = &mut self.timelines[index];
-        timeline.states.push((t, exists.then_some(object)));
+        if release::is_release(&timeline.key) {
+            self.releases.entry(index).or_default().note(t, state.is_some().then_some(object));
+        }
+        timeline.push(t, state);
         for owner in owners(object) {
-            self.by_owner.entry(owner).or_default().insert(index);
+            self.by_owner.entry(owner.to_owned()).or_default().insert(index);
         }
         let label = |name| object::label(object, name);
         if let (Some(namespace), Some(name)) = (label(ORIGIN_NAMESPACE), label(ORIGIN_NAME)) {
@@ -112,6 +86,11 @@ impl<'a> Objects<'a> {
         self.get(&Key::new(HELM_GROUP, "HelmRelease", namespace, name))
     }
 
+    /// Every HelmRelease, in no order.
+    pub fn releases(&self) -> impl Iterator<Item = (&Timeline<'a>, &Activity)> {
+        self.releases.iter().map(|(index, activity)| (&self.timelines[*index], activity))
+    }
+
     /// The object whose artifact this Flux object takes.
     pub fn source(&self, state: &Value) -> Option<&Timeline<'a>> {
         self.get(&flux::source(state)?)
@@ -129,9 +108,14 @@ impl<'a> Objects<'a> {
         let of_kind = self.by_kind.get(&selector.kind).into_iter().flatten();
         let mut chosen: Vec<_> = of_kind
             .map(|index| &self.timelines[*index])
-            .filter(|timeline| selector.matches_name(&timeline.key.namespace, &timeline.key.name))
+            .filter(|Timeline { key, .. }| {
+                selector.matches_kind(&key.group, &key.kind)
+                    && selector.matches_name(&key.namespace, &key.name)
+            })
+            .filter(|timeline| timeline.exists_during(window))
             .filter(|timeline| {
-                timeline.during(window).any(|(_, state)| state.is_some_and(|state| selector.matches(state)))
+                let chosen = |(_, state): Dated| state.is_some_and(|state| selector.matches(state));
+                selector.labels.is_empty() || timeline.excerpt(window).during(window).any(chosen)
             })
             .collect();
         chosen.sort_by_key(|timeline| &timeline.key);
@@ -181,10 +165,6 @@ impl<'a> Objects<'a> {
     fn indexed<'s>(&'s self, indices: Option<&'s BTreeSet<usize>>) -> impl Iterator<Item = &'s Timeline<'a>> {
         indices.into_iter().flatten().map(|index| &self.timelines[*index])
     }
-}
-
-fn uid(object: &Value) -> &str {
-    object["metadata"]["uid"].as_str().unwrap_or_default()
 }
 
 fn owners(object: &Value) -> impl Iterator<Item = &str> {

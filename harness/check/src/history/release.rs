@@ -32,7 +32,7 @@ pub fn is_preparing(release: &Value) -> bool {
 pub fn storage<'o, 'a>(objects: &'o Objects<'a>, release: &Timeline) -> Vec<&'o Timeline<'a>> {
     let Key { namespace, name, .. } = &release.key;
     let mut places = BTreeSet::new();
-    for state in release.states.iter().filter_map(|(_, state)| *state) {
+    for state in release.states().filter_map(|(_, state)| state) {
         let (spec, status) = (&state["spec"], &state["status"]);
         let namespace = spec["storageNamespace"].as_str().unwrap_or(namespace);
         let name = match (spec["releaseName"].as_str(), spec["targetNamespace"].as_str()) {

@@ -19,7 +19,7 @@ const WHOLE_TIMEOUT: f64 = 0.99;
 
 /// `cut` is the outcome of an action that was still running when the hold was last seen.
 pub fn of(hold: &Placed, release: Option<&Timeline>, cut: Outcome) -> Vec<Attempt> {
-    let state = release.and_then(|release| release.at(hold.start + LAG.min(hold.seconds)));
+    let state = || release?.at(hold.start + LAG.min(hold.seconds));
     let mut begun: Vec<(HelmAction, Option<Seconds>, Seconds, &[&LogLine])> = Vec::new();
     for lines in hold.lines.chunk_by(|_, next| lines::announced(next).is_none()) {
         if let Some((action, timeout)) = lines::announced(lines[0]) {
@@ -35,7 +35,7 @@ pub fn of(hold: &Placed, release: Option<&Timeline>, cut: Outcome) -> Vec<Attemp
             let next = begun.get(index + 1).map(|(_, _, start, _)| *start);
             let finding = lines.iter().find_map(|line| Some((line.at, lines::finds_sound(line)?)));
             let during = Interval::new(start, finding.map(|(at, _)| at).or(next).unwrap_or(hold.end()));
-            let timeout = timeout.or_else(|| state.map(uninstall_timeout));
+            let timeout = timeout.or_else(|| state().map(uninstall_timeout));
             let succeeded = match (action, finding) {
                 // Unlocking marks the pending release as failed, which is its success.
                 (HelmAction::Unlock, Some(_)) => true,
@@ -62,12 +62,12 @@ pub fn of(hold: &Placed, release: Option<&Timeline>, cut: Outcome) -> Vec<Attemp
 }
 
 /// The uninstall of a deleted release is not announced.
-fn uninstalls(hold: &Placed, state: Option<&Value>) -> bool {
+fn uninstalls<'a>(hold: &Placed, state: impl Fn() -> Option<&'a Value>) -> bool {
     let installed =
         |state: &Value| state["spec"]["suspend"] != true && state["status"]["history"][0].is_object();
     let stuck = !hold.finished || hold.lines.iter().any(|line| lines::says_error(line));
     hold.lines.iter().any(|line| lines::says_uninstalled(line))
-        || stuck && state.is_some_and(|state| object::is_deleting(state) && installed(state))
+        || stuck && state().is_some_and(|state| object::is_deleting(state) && installed(state))
 }
 
 fn uninstall_timeout(release: &Value) -> Seconds {

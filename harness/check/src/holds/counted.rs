@@ -55,9 +55,8 @@ fn steps<'a>(history: &History, process: &Process<'a>) -> BTreeMap<&'a str, Vec<
         for (release, now) in &scrape.reconciles {
             let (mut before, read) = totals.insert(release, (*now, during.end)).unwrap_or_default();
             // A release that is deleted and made again starts a new series, which may pass the old one.
-            let gone = history.objects.release(release).is_some_and(|timeline| {
-                timeline.during(Interval::new(read, during.start)).skip(1).any(|(_, state)| state.is_none())
-            });
+            let timeline = history.objects.release(release);
+            let gone = timeline.and_then(|it| it.deleted_during(Interval::new(read, during.start))).is_some();
             if *now != before && (gone || now.count <= before.count || now.sum < before.sum) {
                 before = Reconciles::default();
             }

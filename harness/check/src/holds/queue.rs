@@ -3,19 +3,18 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
-use upgauge_kube::flux::{FORCE_AT, HELM_GROUP, REQUESTED_AT};
+use upgauge_kube::flux::HELM_GROUP;
 use upgauge_kube::object::Key;
 use upgauge_model::Seconds;
 use upgauge_model::result::Queued;
 
 use super::Holds;
 use super::signs::LAG;
-use crate::history::{History, Timeline, release};
+use crate::history::{Activity, History, Timeline, release};
 use crate::interval::{Cover, Interval};
 
 /// A worker that passes from one release to the next looks free for as long as their places are off.
 const HANDOVER: Seconds = 0.1;
-const REQUESTS: [&str; 2] = [REQUESTED_AT, FORCE_AT];
 
 /// The time from a release being due to its next hold.
 pub struct Wait {
@@ -35,9 +34,8 @@ impl Queue {
         let cover =
             |(name, full): (&String, &Vec<Interval>)| (name.clone(), Cover::new(full.clone(), HANDOVER));
         let mut revisions = HashMap::new();
-        let releases = history.objects.select(&release::all(), Interval::new(0.0, history.end));
-        let waits = releases.into_iter().map(|timeline| {
-            let due = due(history, timeline, &mut revisions);
+        let waits = history.objects.releases().map(|(timeline, activity)| {
+            let due = due(history, activity, &mut revisions);
             (release::name(&timeline.key), waits(timeline, &due, holds, history.end))
         });
         Self { waits: waits.collect(), saturated: holds.saturated.iter().map(cover).collect() }
@@ -72,27 +70,18 @@ impl Queue {
 /// The times at which something asked for the release to be reconciled, in order.
 fn due<'h>(
     history: &'h History,
-    timeline: &Timeline,
+    activity: &Activity,
     revisions: &mut HashMap<&'h Key, Vec<Seconds>>,
 ) -> Vec<Seconds> {
     let listed = history.objects.watched_since(HELM_GROUP, "HelmRelease").unwrap_or(0.0);
-    let asks = |before: &Value, state: &Value| {
-        let (before, state) = (&before["metadata"], &state["metadata"]);
-        before["generation"] != state["generation"]
-            || before["uid"] != state["uid"]
-            || REQUESTS.iter().any(|name| before["annotations"][name] != state["annotations"][name])
-    };
-    let asked = timeline
-        .changes()
-        .filter(|(t, before, state)| before.map_or(*t > listed, |before| asks(before, state)));
-    let mut due: Vec<Seconds> = asked.map(|(t, ..)| t).collect();
+    let created = activity.appeared.iter().filter(|t| **t > listed);
+    let mut due: Vec<Seconds> = created.chain(&activity.asked).copied().collect();
 
-    let ends = timeline.states.iter().skip(1).map(|(t, _)| *t).chain([history.end]);
-    for (&(since, state), until) in timeline.states.iter().zip(ends) {
-        let Some(source) = state.and_then(|state| history.objects.source(state)) else {
-            continue;
-        };
-        let times = revisions.entry(&source.key).or_insert_with(|| new_revisions(source));
+    let ends = activity.sources.iter().skip(1).map(|(t, _)| *t).chain([history.end]);
+    for (&(since, ref source), until) in activity.sources.iter().zip(ends) {
+        let Some(source) = source.as_ref().and_then(|key| history.objects.get(key)) else { continue };
+        let times =
+            revisions.entry(&source.key).or_insert_with(|| new_revisions(&source.excerpt(history.whole())));
         due.extend(times[times.partition_point(|t| *t <= since)..].iter().take_while(|t| **t <= until));
     }
     due.sort_by(f64::total_cmp);
@@ -118,8 +107,7 @@ fn waits(timeline: &Timeline, due: &[Seconds], holds: &Holds, end: Seconds) -> V
         if waits.last().is_some_and(|last| start <= last.during.end) {
             continue;
         }
-        let later = || timeline.states[timeline.until(due).len()..].iter();
-        let gone = later().find(|(_, state)| state.is_none()).map(|(t, _)| *t);
+        let gone = timeline.deleted_during(Interval::new(due, end));
         let hold = own.get(next).filter(|hold| gone.is_none_or(|gone| hold.start <= gone));
         let Some(controller) =
             hold.map(|hold| hold.controller.as_str()).or_else(|| holds.controller(timeline, due))

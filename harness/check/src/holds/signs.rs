@@ -18,18 +18,13 @@ pub struct Signs(HashMap<String, Vec<Seconds>>);
 
 impl Signs {
     pub fn new(history: &History) -> Self {
-        let releases = history.objects.select(&release::all(), Interval::new(0.0, history.end));
-        let signs = releases.into_iter().map(|timeline| {
-            let mut times = onsets(timeline, release::is_preparing);
-            let deletions = onsets(timeline, object::is_deleting);
+        let signs = history.objects.releases().map(|(timeline, activity)| {
+            let mut times = [&activity.preparing[..], &activity.deleting].concat();
             // A deletion may wait for a worker. Helm's record then shows when it got one.
-            if let Some(deleted) = deletions.first() {
-                let uninstalling = |secret: &Value| object::label(secret, "status") == Some("uninstalling");
-                let storage = release::storage(&history.objects, timeline);
-                let begun = storage.into_iter().flat_map(|secret| onsets(secret, uninstalling));
-                times.extend(begun.filter(|t| t > deleted));
+            if let Some(deleted) = activity.deleting.first() {
+                let storage = release::storage(&history.objects, &timeline.excerpt(history.whole()));
+                times.extend(storage.into_iter().flat_map(uninstalls).filter(|t| t > deleted));
             }
-            times.extend(deletions);
             times.sort_by(f64::total_cmp);
             (release::name(&timeline.key), times)
         });
@@ -52,7 +47,10 @@ impl Signs {
     }
 }
 
-fn onsets(timeline: &Timeline, test: impl Fn(&Value) -> bool) -> Vec<Seconds> {
-    let onsets = timeline.changes().filter(|(_, before, state)| test(state) && !before.is_some_and(&test));
+/// When Helm marked this record of its own as being uninstalled.
+fn uninstalls(secret: &Timeline) -> Vec<Seconds> {
+    let is_marked = |state: &Value| object::label(state, "status") == Some("uninstalling");
+    let onsets =
+        secret.changes().filter(|(_, before, state)| is_marked(state) && !before.is_some_and(is_marked));
     onsets.map(|(t, ..)| t).collect()
 }

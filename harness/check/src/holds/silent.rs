@@ -28,6 +28,7 @@ pub fn add(
     let (mut signed, mut unsigned) = (Vec::new(), Vec::new());
     for timeline in releases {
         let name = release::name(&timeline.key);
+        let timeline = timeline.excerpt(Interval::new(until, until));
         let (Some(state), previous) = (timeline.at(until), last.get(name.as_str()).copied()) else {
             continue;
         };

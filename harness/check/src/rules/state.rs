@@ -166,17 +166,18 @@ pub fn transitions(history: &History, checks: &[Check]) -> Vec<Transition> {
     let mut listed = BTreeSet::new();
     for check in checks {
         let Rule::State(rule) = &check.rule else { continue };
-        for timeline in history.objects.select(&rule.subject.objects, Interval::new(0.0, history.end)) {
+        for timeline in history.objects.select(&rule.subject.objects, history.whole()) {
+            let excerpt = timeline.excerpt(history.whole());
             for kind in rule.predicate.conditions.keys().filter(|kind| listed.insert((&timeline.key, *kind)))
             {
                 let mut last = ("absent", "");
-                for (at, state) in &timeline.states {
+                for (at, state) in excerpt.states() {
                     let now = state
                         .and_then(|state| object::condition(state, kind))
                         .map_or(("absent", ""), wording);
                     if std::mem::replace(&mut last, now) != now {
                         transitions.push(Transition {
-                            at: *at,
+                            at,
                             object: timeline.key.to_string(),
                             condition: kind.clone(),
                             status: now.0.to_owned(),

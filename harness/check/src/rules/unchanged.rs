@@ -17,8 +17,9 @@ pub fn judge(evidence: &Evidence, rule: &UnchangedRule, window: Interval) -> Res
         return Err(Error::NothingAtStart(rule.objects.clone().into()));
     }
     let changed = selected.iter().filter_map(|timeline| {
-        let was = timeline.at(window.start)?;
-        let mut states = timeline.during(window);
+        let excerpt = timeline.excerpt(window);
+        let was = excerpt.at(window.start)?;
+        let mut states = excerpt.during(window);
         states.find_map(|(t, state)| Some((t, &timeline.key, difference(was, state, &rule.fields)?)))
     });
     let changed: Vec<_> = changed.collect();

@@ -1,5 +1,7 @@
 //! Recordings that were made with upstream helm-controller.
 
+use std::io::{Seek, Write};
+
 use upgauge_model::check::{HelmAction, Outcome};
 use upgauge_model::component::Fidelity;
 use upgauge_model::recording::Recording;
@@ -21,7 +23,11 @@ fn bytes(case: &str) -> Vec<u8> {
 }
 
 fn judge(bytes: &[u8]) -> CaseResult {
-    upgauge_check::judge(&Recording::read(bytes).unwrap())
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(bytes).and_then(|()| file.rewind()).unwrap();
+    let result = upgauge_check::judge_file(file).unwrap();
+    assert_eq!(result, upgauge_check::judge(&Recording::read(bytes).unwrap()));
+    result
 }
 
 fn verdicts(result: &CaseResult) -> Vec<(&str, Verdict)> {

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::BufReader;
-use std::mem::ManuallyDrop;
+
 use std::path::Path;
 
 use upgauge_model::recording::{self, Recording};
@@ -14,7 +14,7 @@ use crate::failure::Failure;
 
 /// It changes nothing in the folder.
 pub fn run(case_dir: &Path, json: bool) -> Result<Exit, Failure> {
-    let result = judge_before_exit(case_dir)?;
+    let result = judge(case_dir)?;
     if json {
         console::print(&serde_json::to_string_pretty(&result).map_err(Failure::broke)?);
     } else {
@@ -29,18 +29,15 @@ pub fn exit(result: &CaseResult) -> Exit {
 }
 
 pub fn judge(case_dir: &Path) -> Result<CaseResult, Failure> {
-    Ok(upgauge_check::judge(&read(case_dir)?))
-}
-
-/// Leaves the recording in memory: freeing it piece by piece would take a good part of the command's time.
-pub fn judge_before_exit(case_dir: &Path) -> Result<CaseResult, Failure> {
-    Ok(upgauge_check::judge(&ManuallyDrop::new(read(case_dir)?)))
+    open(case_dir, upgauge_check::judge_file)
 }
 
 pub fn read(case_dir: &Path) -> Result<Recording, Failure> {
+    open(case_dir, |file| Recording::read(BufReader::new(file)))
+}
+
+fn open<T>(case_dir: &Path, read: impl FnOnce(File) -> Result<T, recording::Error>) -> Result<T, Failure> {
     let path = if case_dir.is_file() { case_dir.to_owned() } else { case_dir.join(recording::FILE) };
-    let recording = File::open(&path)
-        .map_err(recording::Error::from)
-        .and_then(|file| Recording::read(BufReader::new(file)));
-    recording.map_err(|error| Failure::input(format!("{}: {error}", path.display())))
+    let found = File::open(&path).map_err(recording::Error::from).and_then(read);
+    found.map_err(|error| Failure::input(format!("{}: {error}", path.display())))
 }

@@ -27,7 +27,7 @@ pub struct Arguments {
 /// It ends as `upgauge check` does, so that writing the page of a failed case never reads as a pass.
 pub fn run(arguments: &Arguments) -> Result<Exit, Failure> {
     let given = &arguments.case_dir;
-    let result = check::judge_before_exit(given)?;
+    let result = check::judge(given)?;
     if arguments.summary {
         let (results, exit) = (std::slice::from_ref(&result), check::exit(&result));
         console::print(markdown::summary(&Summary { exit, results, notes: &[], error: None }).trim_end());

@@ -40,7 +40,7 @@ fn main() {
                     Ok(())
                 })
             };
-            trials.push(trial("stored", |it| upgauge_check::judge(&stored::read(&it.recording()))));
+            trials.push(trial("stored", |it| stored::judge(&it.recording())));
             trials.push(trial("on_a_cluster", Upgrade::run).with_ignored_flag(true));
         }
     }

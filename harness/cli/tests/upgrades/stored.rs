@@ -1,7 +1,7 @@
 //! Recordings that are small enough to keep in the repository.
 
 use std::fs::File;
-use std::io::{BufReader, Write};
+use std::io::{BufReader, Seek, Write};
 use std::path::Path;
 
 use flate2::Compression;
@@ -10,6 +10,17 @@ use flate2::write::GzEncoder;
 use upgauge_kube::object::text;
 use upgauge_model::check::defaults::SETTLED;
 use upgauge_model::recording::{Entry, Event, Recording};
+use upgauge_model::result::CaseResult;
+
+/// From a file, as the commands do. The library must come to the same from memory.
+pub fn judge(path: &Path) -> CaseResult {
+    let in_memory = upgauge_check::judge(&read(path));
+    let mut file = tempfile::tempfile().unwrap();
+    std::io::copy(&mut GzDecoder::new(File::open(path).unwrap()), &mut file).unwrap();
+    file.rewind().unwrap();
+    assert_eq!(upgauge_check::judge_file(file).unwrap(), in_memory);
+    in_memory
+}
 
 pub fn read(path: &Path) -> Recording {
     let file = File::open(path)

@@ -33,7 +33,7 @@ pub fn describe(evidence: &Evidence, spec: &CaseSpec, checks: &mut [CheckResult]
     let (pods, mut releases) = (Pods::new(&upgrade), BTreeMap::<String, ReleaseChanges>::new());
     let mut owners: HashMap<String, String> = HashMap::new();
     for timeline in upgrade.objects.all() {
-        let Some(last) = timeline.during(upgrade.window).filter_map(|(_, state)| state).last() else {
+        let Some(last) = timeline.during(upgrade.window).rev().find_map(|(_, state)| state) else {
             continue;
         };
         let Some(owner) = owner(timeline, last).filter(|_| upgrade.is_users(timeline)) else { continue };

@@ -30,7 +30,7 @@ pub fn unserved(comparison: &Comparison) -> Vec<Finding> {
     runs.iter().filter_map(judge).collect()
 }
 
-fn first_run<'a>(timeline: &Timeline<'a>, window: Interval) -> Option<Run<'a>> {
+fn first_run<'a>(timeline: &'a Timeline, window: Interval) -> Option<Run<'a>> {
     let (start, state) = timeline.creations().find(|(at, state)| window.contains(*at) && is_hook(state))?;
     // A Job's pods may carry its annotations, and it speaks for them.
     let hook = Workload::of(state)
@@ -57,7 +57,7 @@ fn missing(comparison: &Comparison, run: &Run) -> Option<Finding> {
             Some(it) if it.at(run.during.end).is_some() => {
                 (Severity::InferredFailure, "which was not there while it ran")
             }
-            Some(it) if it.until(run.during.start).is_empty() => {
+            Some(it) if it.first_seen() > run.during.start => {
                 (Severity::InferredFailure, "which was created only after it")
             }
             Some(_) => (Severity::InferredFailure, "which had been deleted"),
@@ -84,7 +84,7 @@ fn unbound(comparison: &Comparison, permissions: &Permissions, run: &Run) -> Opt
     let (account, grants) = (run.hook.account(), permissions.of(&run.hook));
     let is_late = |key| {
         let timeline = comparison.upgrade.objects.get(key);
-        timeline.is_some_and(|it| it.until(run.during.end).is_empty())
+        timeline.is_some_and(|it| it.first_seen() > run.during.end)
     };
     let late: Option<Vec<_>> =
         grants.iter().map(|it| [it.binding, &it.role].into_iter().find(|key| is_late(*key))).collect();

@@ -131,9 +131,8 @@ fn shared_claim(upgrade: &Upgrade, new: &Placed, claim: &str, users: &[&Placed])
             && !is_tied(&new.pod, &other.pod)
     })?;
     let claim = upgrade.objects.find("PersistentVolumeClaim", &new.workload.namespace, claim)?;
-    let name = claim.states.iter().rev().find_map(|(_, state)| (*state)?["spec"]["volumeName"].as_str())?;
-    let volume =
-        upgrade.objects.find("PersistentVolume", "", name)?.states.iter().find_map(|(_, state)| *state)?;
+    let name = claim.states().rev().find_map(|(_, state)| state?["spec"]["volumeName"].as_str())?;
+    let volume = upgrade.objects.find("PersistentVolume", "", name)?.states().find_map(|(_, state)| state)?;
     let whose = if holder.workload == new.workload {
         "another of its pods".to_owned()
     } else {

@@ -55,7 +55,7 @@ impl Route {
 }
 
 /// Each state of the Service in the window, with its route for the ports of the old spec.
-pub fn routes<'a>(upgrade: &Upgrade, old: &ServiceSpec, service: &Timeline<'a>) -> Routes<'a> {
+pub fn routes<'a>(upgrade: &Upgrade, old: &ServiceSpec, service: &'a Timeline) -> Routes<'a> {
     let states = service.during(upgrade.window);
     states.map(|(t, state)| (t, state, state.and_then(|it| Route::new(old, it)))).collect()
 }

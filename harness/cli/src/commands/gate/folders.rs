@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{self, BufReader, ErrorKind};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use upgauge_model::plan::RunPlan;
-use upgauge_model::recording::{self, Recording};
+use upgauge_model::recording;
 use upgauge_report::gate::{Category, Cause, Evidence, Found, Recorded, Shard};
 
 struct Search {
@@ -129,8 +129,8 @@ fn judge(path: &Path) -> Found {
         Ok(file) if file.metadata().is_ok_and(|metadata| metadata.len() == 0) => return Found::Missing,
         opened => opened.map_err(recording::Error::from),
     };
-    match file.and_then(|file| Recording::read(BufReader::new(file))) {
-        Ok(recording) => Found::Judged(Box::new(upgauge_check::judge(&recording))),
+    match file.and_then(upgauge_check::judge_file) {
+        Ok(result) => Found::Judged(Box::new(result)),
         Err(error) => Found::Corrupt(format!("{}: {error}", path.display())),
     }
 }

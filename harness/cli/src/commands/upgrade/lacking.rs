@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::Value;
 use upgauge_kube::object::Key;
 use upgauge_model::check::defaults;
-use upgauge_model::recording::{self, Ending, Event, Recording};
+use upgauge_model::recording::{self, Ending, Event, Reader};
 use upgauge_report::format::{command, plain};
 use upgauge_upgrade::Error;
 use upgauge_upgrade::missing::{self, Missing};
@@ -17,10 +17,10 @@ use crate::failure::Failure;
 /// What the old ref turned out to lack once Helm had rendered it.
 pub fn found_missing(case_dir: &Path) -> Vec<Missing> {
     let file = std::fs::File::open(case_dir.join(recording::FILE)).ok();
-    let entries = file.and_then(|file| Recording::read(BufReader::new(file)).ok()).map(|it| it.entries);
+    let opened = file.and_then(|file| Reader::open(BufReader::new(file)).ok());
     let mut objects: BTreeMap<Key, Value> = BTreeMap::new();
-    for entry in entries.unwrap_or_default() {
-        match entry.event {
+    for line in opened.into_iter().flat_map(|(_, lines)| lines).map_while(Result::ok) {
+        match line.entry.event {
             Event::Object(object) => drop(objects.insert(Key::of(&object), object)),
             Event::Deleted(object) => drop(objects.remove(&Key::of(&object))),
             Event::Moment { name } if name == defaults::SETTLED => break,

@@ -1,0 +1,105 @@
+//! All that was seen under one key.
+
+use std::ops::Range;
+
+use serde_json::Value;
+use upgauge_kube::object::Key;
+use upgauge_model::Seconds;
+
+use super::store::State;
+use crate::interval::Interval;
+
+/// A deletion has no object.
+pub type Dated<'a> = (Seconds, Option<&'a Value>);
+
+/// A state is read when it is first asked for, and then kept. What goes through many takes an [`excerpt`](Self::excerpt).
+pub struct Timeline<'a> {
+    pub key: Key,
+    /// In order.
+    states: Vec<(Seconds, Option<State<'a>>)>,
+}
+
+impl<'a> Timeline<'a> {
+    pub(super) fn new(key: Key) -> Self {
+        Self { key, states: Vec::new() }
+    }
+
+    pub(super) fn push(&mut self, t: Seconds, state: Option<State<'a>>) {
+        self.states.push((t, state));
+    }
+
+    /// A copy with the state at the window's start and the later ones in it. What is read through it goes with it.
+    pub fn excerpt(&self, window: Interval) -> Timeline<'_> {
+        let Range { start, end } = self.later(window);
+        let states = self.states[start.saturating_sub(1)..end].iter();
+        let states = states.map(|(t, state)| (*t, state.as_ref().map(State::copy)));
+        Timeline { key: self.key.clone(), states: states.collect() }
+    }
+
+    pub fn at(&self, at: Seconds) -> Option<&Value> {
+        self.until(at).next_back()?.1
+    }
+
+    pub fn states(&self) -> impl DoubleEndedIterator<Item = Dated<'_>> {
+        self.read(0..self.states.len())
+    }
+
+    /// The states up to and including this time.
+    pub fn until(&self, at: Seconds) -> impl DoubleEndedIterator<Item = Dated<'_>> {
+        self.read(0..self.count_until(at))
+    }
+
+    /// The state at the window's start, dated to it, and then every later one in the window.
+    pub fn during(&self, window: Interval) -> impl DoubleEndedIterator<Item = Dated<'_>> {
+        std::iter::once_with(move || (window.start, self.at(window.start)))
+            .chain(self.read(self.later(window)))
+    }
+
+    /// The last state, also of an object that is gone.
+    pub fn last(&self) -> Option<&Value> {
+        self.states().rev().find_map(|(_, state)| state)
+    }
+
+    /// Each state with the one before it.
+    pub fn changes(&self) -> impl Iterator<Item = (Seconds, Option<&Value>, &Value)> {
+        let before = std::iter::once(None).chain(self.states().map(|(_, state)| state));
+        self.states().zip(before).filter_map(|((t, state), before)| Some((t, before, state?)))
+    }
+
+    /// The first state of each object that has had this key.
+    pub fn creations(&self) -> impl Iterator<Item = (Seconds, &Value)> {
+        let new =
+            |before: Option<&Value>, state: &Value| before.is_none_or(|before| uid(before) != uid(state));
+        self.changes().filter(move |(_, before, state)| new(*before, state)).map(|(t, _, state)| (t, state))
+    }
+
+    pub fn first_seen(&self) -> Seconds {
+        self.states[0].0
+    }
+
+    pub fn exists_during(&self, window: Interval) -> bool {
+        let Range { start, end } = self.later(window);
+        self.states[start.saturating_sub(1)..end].iter().any(|(_, state)| state.is_some())
+    }
+
+    /// Its first deletion after the window's start, up to its end.
+    pub fn deleted_during(&self, window: Interval) -> Option<Seconds> {
+        self.states[self.later(window)].iter().find(|(_, state)| state.is_none()).map(|(t, _)| *t)
+    }
+
+    fn count_until(&self, at: Seconds) -> usize {
+        self.states.partition_point(|(t, _)| *t <= at)
+    }
+
+    fn later(&self, window: Interval) -> Range<usize> {
+        self.count_until(window.start)..self.count_until(window.end.max(window.start))
+    }
+
+    fn read(&self, range: Range<usize>) -> impl DoubleEndedIterator<Item = Dated<'_>> {
+        self.states[range].iter().map(|(t, state)| (*t, state.as_ref().map(State::value)))
+    }
+}
+
+pub(super) fn uid(object: &Value) -> &str {
+    object["metadata"]["uid"].as_str().unwrap_or_default()
+}
