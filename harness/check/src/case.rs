@@ -8,7 +8,7 @@ use upgauge_model::recording::{self, Ending, Event, Recording};
 use upgauge_model::result::{self, CaseResult, CheckResult, Restored, Verdict};
 
 use crate::defaults::{Upgrade, changes};
-use crate::evidence::Evidence;
+use crate::evidence::{Evidence, Measured};
 use crate::history::{History, Objects, Store};
 use crate::holds::Holds;
 use crate::holds::queue::Queue;
@@ -31,23 +31,24 @@ pub fn judge_file(file: File) -> Result<CaseResult, recording::Error> {
 
 fn judge_with<'a>(recording: &'a Recording, objects: Objects<'a>) -> CaseResult {
     let (header, spec) = (&recording.header, &recording.header.spec);
-    let history = History::new(recording, objects);
+    let mut history = History::new(recording, objects);
     let holds = Holds::measure(&history);
-    let mut evidence = Evidence {
-        queue: &Queue::measure(&history, &holds),
-        moments: &Moments::find(&history, &spec.moments),
+    let mut measured = Measured {
+        queue: Queue::measure(&history, &holds),
+        moments: Moments::find(&history, &spec.moments),
+        holds,
         invalid: None,
-        incomplete: incomplete(history.ending),
-        scale: spec.time_scale,
-        waivers: spec.waivers.iter().filter(|it| !it.has_expired(&header.started_at)).collect(),
-        history: &history,
-        holds: &holds,
     };
-    evidence.invalid = invalid(&evidence);
+    measured.invalid = invalid(&measured.evidence(&history, header));
 
     let skipped = matches!(history.ending, Some(Ending::Skipped(_)));
-    let mut checks: Vec<CheckResult> =
-        spec.checks.iter().filter(|_| !skipped).map(|check| rules::judge(&evidence, check)).collect();
+    let judge = |check| {
+        let result = rules::judge(&measured.evidence(&history, header), check);
+        history.objects.make_room();
+        result
+    };
+    let mut checks: Vec<CheckResult> = spec.checks.iter().filter(|_| !skipped).map(judge).collect();
+    let (evidence, holds) = (measured.evidence(&history, header), &measured.holds);
     let changes = changes::describe(&evidence, spec, &mut checks);
     let undecided = (evidence.incomplete.clone())
         .or_else(|| evidence.invalid.clone())
@@ -136,17 +137,6 @@ fn invalid(evidence: &Evidence) -> Option<String> {
             .changed_objects()
     });
     unsupported.or(idle.map(|deploy| format!("the upgrade to {} changed nothing", deploy.version)))
-}
-
-fn incomplete(ending: Option<&Ending>) -> Option<String> {
-    match ending {
-        Some(Ending::Completed) => None,
-        Some(Ending::Skipped(why)) => Some(format!("the case was skipped: {why}")),
-        Some(Ending::StepFailed(why)) => Some(format!("a step failed: {why}")),
-        Some(Ending::Broke(why)) => Some(format!("the harness broke: {why}")),
-        Some(Ending::Interrupted) => Some("the run was interrupted".to_owned()),
-        None => Some("the recording was cut short".to_owned()),
-    }
 }
 
 /// How the checks differ from what the case expects of them.

@@ -60,9 +60,8 @@ fn climbing(upgrade: &Upgrade, timeline: &Timeline) -> Option<Finding> {
     // The retries of a release that has not converged are for `converged` to report.
     let mut states = timeline.during(upgrade.window);
     let (since, _) = states.find(|(_, state)| state.is_some_and(|state| object::is_true(state, "Ready")))?;
-    let created = release::storage(upgrade.objects, timeline).into_iter().flat_map(Timeline::creations);
-    let created: Vec<_> =
-        created.map(|(t, _)| t).filter(|t| since < *t && *t <= upgrade.window.end).collect();
+    let created = release::storage(upgrade.objects, timeline).into_iter().flat_map(Timeline::created);
+    let created: Vec<_> = created.filter(|t| since < *t && *t <= upgrade.window.end).collect();
     let last = created.iter().copied().reduce(f64::max)?;
     let what = format!("got {} after it had converged", plural(created.len(), "revision"));
     Some(Finding::new(Severity::Failure, &timeline.key, last, what))

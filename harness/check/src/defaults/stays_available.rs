@@ -104,7 +104,7 @@ fn deleted(upgrade: &Upgrade, workload: &Timeline) -> Option<Finding> {
     if workload.at(at).is_some_and(orphans) {
         return None;
     }
-    let back = workload.creations().map(|(t, _)| t).find(|t| (at..=upgrade.window.end).contains(t));
+    let back = workload.created().find(|t| (at..=upgrade.window.end).contains(t));
     let until = back.map_or("and is still missing".to_owned(), |t| format!("and made again at {t:.2} s"));
     let what = format!("was deleted with its pods at {at:.2} s, {until}");
 

@@ -76,7 +76,8 @@ fn timeouts(upgrade: &Upgrade, flux: &Timeline, within: Interval) -> Vec<Interva
         let (lasted, why) = message.strip_prefix("health check failed after ")?.split_once(": ")?;
         duration::parse(lasted).ok().filter(|_| why.starts_with("timeout"))
     };
-    let health_checks = flux.changes().filter_map(|(t, before, state)| {
+    let excerpt = flux.excerpt(within);
+    let health_checks = excerpt.changes().filter_map(|(t, before, state)| {
         lasted(state).filter(|it| before.and_then(lasted) != Some(*it)).map(|it| Interval::new(t - it, t))
     });
     actions.chain(health_checks).filter(|wait| within.contains(wait.end)).collect()

@@ -1,5 +1,6 @@
-//! When a HelmRelease was asked to reconcile, and when it began to. Every case needs this of every state of every
-//! release, so it is noted as they go by.
+//! What cases need to know from every state of every HelmRelease, noted as the states go by.
+
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 use upgauge_kube::flux::{self, FORCE_AT, REQUESTED_AT};
@@ -21,6 +22,8 @@ pub struct Activity {
     pub deleting: Vec<Seconds>,
     /// Each source that it had, and since when.
     pub sources: Vec<(Seconds, Option<Key>)>,
+    /// Each namespace and name under which Helm has kept it.
+    pub storage: BTreeSet<(String, String)>,
     last: Option<Marks>,
 }
 
@@ -32,7 +35,8 @@ struct Marks {
 
 impl Activity {
     /// A deletion has no state.
-    pub(super) fn note(&mut self, t: Seconds, state: Option<&Value>) {
+    pub(super) fn note(&mut self, t: Seconds, key: &Key, state: Option<&Value>) {
+        self.storage.extend(state.into_iter().flat_map(|state| release::storage_places(key, state)));
         let source = state.and_then(flux::source);
         if self.sources.last().is_none_or(|(_, last)| *last != source) {
             self.sources.push((t, source));

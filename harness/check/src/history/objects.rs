@@ -15,6 +15,8 @@ use crate::interval::Interval;
 
 const ORIGIN_NAMESPACE: &str = "helm.toolkit.fluxcd.io/namespace";
 const ORIGIN_NAME: &str = "helm.toolkit.fluxcd.io/name";
+/// In bytes of the file. Up to this, the next check need not read again what the last one has.
+const MOST_KEPT: u64 = 4 << 20;
 
 struct Watch<'a> {
     since: Seconds,
@@ -55,9 +57,9 @@ impl<'a> Objects<'a> {
         });
         let timeline = &mut self.timelines[index];
         if release::is_release(&timeline.key) {
-            self.releases.entry(index).or_default().note(t, state.is_some().then_some(object));
+            self.releases.entry(index).or_default().note(t, &timeline.key, state.is_some().then_some(object));
         }
-        timeline.push(t, state);
+        timeline.push(t, object, state);
         for owner in owners(object) {
             self.by_owner.entry(owner.to_owned()).or_default().insert(index);
         }
@@ -69,6 +71,15 @@ impl<'a> Objects<'a> {
             (timeline.key.kind.as_str(), label("owner"), label("name"))
         {
             self.storage.entry((timeline.key.namespace.clone(), name.to_owned())).or_default().insert(index);
+        }
+    }
+
+    /// Lets go of the states that have been read from the file, if they are many.
+    pub fn make_room(&mut self) {
+        let kept: u64 =
+            self.timelines.iter_mut().flat_map(Timeline::states_mut).map(|it| it.bytes_kept()).sum();
+        if kept > MOST_KEPT {
+            self.timelines.iter_mut().flat_map(Timeline::states_mut).for_each(State::forget);
         }
     }
 
@@ -84,6 +95,10 @@ impl<'a> Objects<'a> {
     pub fn release(&self, release: &str) -> Option<&Timeline<'a>> {
         let (namespace, name) = release.split_once('/')?;
         self.get(&Key::new(HELM_GROUP, "HelmRelease", namespace, name))
+    }
+
+    pub fn activity(&self, release: &Key) -> Option<&Activity> {
+        self.releases.get(self.by_key.get(release)?)
     }
 
     /// Every HelmRelease, in no order.

@@ -76,6 +76,19 @@ impl State<'_> {
         }
     }
 
+    pub fn bytes_kept(&self) -> u64 {
+        match self {
+            Self::Stored { bytes, read, .. } if read.get().is_some() => bytes.end - bytes.start,
+            _ => 0,
+        }
+    }
+
+    pub fn forget(&mut self) {
+        if let Self::Stored { read, .. } = self {
+            read.take();
+        }
+    }
+
     /// The same state, whose reading leaves this one unread.
     pub fn copy(&self) -> State<'_> {
         match self {
@@ -97,10 +110,10 @@ mod tests {
     use super::*;
     use crate::interval::Interval;
 
-    fn store() -> Store {
+    fn store(padding: usize) -> Store {
         let mut file = tempfile::tempfile().unwrap();
         let header = Event::Header(Box::new(Header { format: 1, ..Header::default() }));
-        for event in [header, Event::Object(json!({"kind": "Node"}))] {
+        for event in [header, Event::Object(json!({"kind": "Node", "data": " ".repeat(padding)}))] {
             writeln!(file, "{}", serde_json::to_string(&Entry { t: 0.0, event }).unwrap()).unwrap();
         }
         file.rewind().unwrap();
@@ -108,20 +121,22 @@ mod tests {
     }
 
     #[test]
-    fn a_state_that_was_asked_for_is_read_once() {
-        let store = store();
-        let (_, objects) = store.index().unwrap();
-        let node = objects.all().next().unwrap();
-        assert_eq!(node.at(0.0).unwrap()["kind"], "Node");
-        store.file.set_len(0).unwrap();
-        assert_eq!(node.excerpt(Interval::new(0.0, 1.0)).at(0.0).unwrap()["kind"], "Node");
-        drop(objects);
-        store.close().unwrap();
+    fn a_state_is_read_again_for_the_next_check_only_if_much_was_kept() {
+        for (padding, is_read_again) in [(0, false), (5 << 20, true)] {
+            let store = store(padding);
+            let (_, mut objects) = store.index().unwrap();
+            let kind = |objects: &Objects| objects.all().next().unwrap().at(0.0).unwrap()["kind"].clone();
+            assert_eq!(kind(&objects), "Node");
+            store.file.set_len(0).unwrap();
+            assert_eq!(kind(&objects), "Node");
+            objects.make_room();
+            assert_eq!(kind(&objects).is_null(), is_read_again);
+        }
     }
 
     #[test]
     fn an_excerpt_keeps_nothing_and_a_lost_state_is_an_error() {
-        let store = store();
+        let store = store(0);
         let (_, objects) = store.index().unwrap();
         let node = objects.all().next().unwrap();
         assert_eq!(node.excerpt(Interval::new(0.0, 1.0)).at(0.0).unwrap()["kind"], "Node");

@@ -16,24 +16,42 @@ pub type Dated<'a> = (Seconds, Option<&'a Value>);
 pub struct Timeline<'a> {
     pub key: Key,
     /// In order.
-    states: Vec<(Seconds, Option<State<'a>>)>,
+    states: Vec<Seen<'a>>,
+    /// Of the object that has the key last, unless it is gone.
+    uid: Option<String>,
+}
+
+struct Seen<'a> {
+    t: Seconds,
+    state: Option<State<'a>>,
+    /// No earlier state is of the same object.
+    is_first: bool,
 }
 
 impl<'a> Timeline<'a> {
     pub(super) fn new(key: Key) -> Self {
-        Self { key, states: Vec::new() }
+        Self { key, states: Vec::new(), uid: None }
     }
 
-    pub(super) fn push(&mut self, t: Seconds, state: Option<State<'a>>) {
-        self.states.push((t, state));
+    pub(super) fn push(&mut self, t: Seconds, object: &Value, state: Option<State<'a>>) {
+        let before = std::mem::replace(&mut self.uid, state.is_some().then(|| uid(object).to_owned()));
+        self.states.push(Seen { t, is_first: state.is_some() && before != self.uid, state });
+    }
+
+    pub(super) fn states_mut(&mut self) -> impl Iterator<Item = &mut State<'a>> {
+        self.states.iter_mut().filter_map(|seen| seen.state.as_mut())
     }
 
     /// A copy with the state at the window's start and the later ones in it. What is read through it goes with it.
     pub fn excerpt(&self, window: Interval) -> Timeline<'_> {
         let Range { start, end } = self.later(window);
         let states = self.states[start.saturating_sub(1)..end].iter();
-        let states = states.map(|(t, state)| (*t, state.as_ref().map(State::copy)));
-        Timeline { key: self.key.clone(), states: states.collect() }
+        let states = states.map(|seen| Seen {
+            t: seen.t,
+            state: seen.state.as_ref().map(State::copy),
+            is_first: seen.is_first,
+        });
+        Timeline { key: self.key.clone(), states: states.collect(), uid: None }
     }
 
     pub fn at(&self, at: Seconds) -> Option<&Value> {
@@ -68,27 +86,31 @@ impl<'a> Timeline<'a> {
 
     /// The first state of each object that has had this key.
     pub fn creations(&self) -> impl Iterator<Item = (Seconds, &Value)> {
-        let new =
-            |before: Option<&Value>, state: &Value| before.is_none_or(|before| uid(before) != uid(state));
-        self.changes().filter(move |(_, before, state)| new(*before, state)).map(|(t, _, state)| (t, state))
+        let first = self.states.iter().filter(|seen| seen.is_first);
+        first.filter_map(|seen| Some((seen.t, seen.state.as_ref()?.value())))
+    }
+
+    /// The times of those.
+    pub fn created(&self) -> impl Iterator<Item = Seconds> {
+        self.states.iter().filter(|seen| seen.is_first).map(|seen| seen.t)
     }
 
     pub fn first_seen(&self) -> Seconds {
-        self.states[0].0
+        self.states[0].t
     }
 
     pub fn exists_during(&self, window: Interval) -> bool {
         let Range { start, end } = self.later(window);
-        self.states[start.saturating_sub(1)..end].iter().any(|(_, state)| state.is_some())
+        self.states[start.saturating_sub(1)..end].iter().any(|seen| seen.state.is_some())
     }
 
     /// Its first deletion after the window's start, up to its end.
     pub fn deleted_during(&self, window: Interval) -> Option<Seconds> {
-        self.states[self.later(window)].iter().find(|(_, state)| state.is_none()).map(|(t, _)| *t)
+        self.states[self.later(window)].iter().find(|seen| seen.state.is_none()).map(|seen| seen.t)
     }
 
     fn count_until(&self, at: Seconds) -> usize {
-        self.states.partition_point(|(t, _)| *t <= at)
+        self.states.partition_point(|seen| seen.t <= at)
     }
 
     fn later(&self, window: Interval) -> Range<usize> {
@@ -96,7 +118,7 @@ impl<'a> Timeline<'a> {
     }
 
     fn read(&self, range: Range<usize>) -> impl DoubleEndedIterator<Item = Dated<'_>> {
-        self.states[range].iter().map(|(t, state)| (*t, state.as_ref().map(State::value)))
+        self.states[range].iter().map(|seen| (seen.t, seen.state.as_ref().map(State::value)))
     }
 }
 

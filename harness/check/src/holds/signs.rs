@@ -22,7 +22,7 @@ impl Signs {
             let mut times = [&activity.preparing[..], &activity.deleting].concat();
             // A deletion may wait for a worker. Helm's record then shows when it got one.
             if let Some(deleted) = activity.deleting.first() {
-                let storage = release::storage(&history.objects, &timeline.excerpt(history.whole()));
+                let storage = release::storage(&history.objects, timeline);
                 times.extend(storage.into_iter().flat_map(uninstalls).filter(|t| t > deleted));
             }
             times.sort_by(f64::total_cmp);

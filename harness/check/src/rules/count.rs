@@ -143,16 +143,15 @@ fn revisions(
     let selected = select(evidence, releases, window)?;
     let listed = objects.watched_since("", "Secret").ok_or(Error::StorageUnwatched)?;
     let mut created: Vec<(Seconds, &Timeline)> = Vec::new();
-    let whole = evidence.history.whole();
+
     for release in &selected {
-        let storage = release::storage(objects, &release.excerpt(whole));
+        let storage = release::storage(objects, release);
         if storage.is_empty()
             && release.at(window.end).is_some_and(|state| state["status"]["history"][0].is_object())
         {
             return Err(Error::NoStorage(release::name(&release.key)));
         }
-        let times =
-            storage.into_iter().flat_map(|it| Vec::from_iter(it.excerpt(whole).creations().map(|(t, _)| t)));
+        let times = storage.into_iter().flat_map(Timeline::created);
         created.extend(times.filter(|t| *t > listed && window.contains(*t)).map(|t| (t, *release)));
     }
     let statement = |count: &str| format!("{} got {count}", subject(&selected));
