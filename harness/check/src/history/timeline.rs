@@ -44,9 +44,7 @@ impl<'a> Timeline<'a> {
 
     /// A copy with the state at the window's start and the later ones in it. What is read through it goes with it.
     pub fn excerpt(&self, window: Interval) -> Timeline<'_> {
-        let Range { start, end } = self.later(window);
-        let states = self.states[start.saturating_sub(1)..end].iter();
-        let states = states.map(|seen| Seen {
+        let states = self.in_force(window).iter().map(|seen| Seen {
             t: seen.t,
             state: seen.state.as_ref().map(State::copy),
             is_first: seen.is_first,
@@ -100,8 +98,7 @@ impl<'a> Timeline<'a> {
     }
 
     pub fn exists_during(&self, window: Interval) -> bool {
-        let Range { start, end } = self.later(window);
-        self.states[start.saturating_sub(1)..end].iter().any(|seen| seen.state.is_some())
+        self.in_force(window).iter().any(|seen| seen.state.is_some())
     }
 
     /// Its first deletion after the window's start, up to its end.
@@ -115,6 +112,11 @@ impl<'a> Timeline<'a> {
 
     fn later(&self, window: Interval) -> Range<usize> {
         self.count_until(window.start)..self.count_until(window.end.max(window.start))
+    }
+
+    fn in_force(&self, window: Interval) -> &[Seen<'a>] {
+        let Range { start, end } = self.later(window);
+        &self.states[start.saturating_sub(1)..end]
     }
 
     fn read(&self, range: Range<usize>) -> impl DoubleEndedIterator<Item = Dated<'_>> {

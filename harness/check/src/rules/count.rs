@@ -143,7 +143,6 @@ fn revisions(
     let selected = select(evidence, releases, window)?;
     let listed = objects.watched_since("", "Secret").ok_or(Error::StorageUnwatched)?;
     let mut created: Vec<(Seconds, &Timeline)> = Vec::new();
-
     for release in &selected {
         let storage = release::storage(objects, release);
         if storage.is_empty()

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::BufReader;
-
 use std::path::Path;
 
 use upgauge_model::recording::{self, Recording};

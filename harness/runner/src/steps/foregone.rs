@@ -124,7 +124,6 @@ fn checks_health(objects: &Objects, object: &Value) -> bool {
 /// With the reason of each. Nothing, if anything may yet happen that lets one start.
 fn refused_pods(objects: &Objects) -> Option<Vec<(Arc<Value>, String)>> {
     let pods = reconciliation::all(objects, "", "Pod");
-
     let unready =
         pods.into_iter().filter(|pod| is_deleting(pod) || !is_true(pod, "Ready") && !pod_has_ended(pod));
     let refused: Vec<_> = unready.map(|pod| refusal(&pod).map(|why| (pod, why))).collect::<Option<_>>()?;

@@ -21,7 +21,6 @@ use upgauge_kube::workload::pod_has_ended;
 use upgauge_model::plan::PodBehaviour;
 
 use super::gate::Gate;
-
 use super::status::{self, Container, Exit, State};
 use super::{Kubelet, Rule, launch};
 use crate::local::network::name_or_number;
