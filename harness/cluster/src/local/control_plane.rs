@@ -13,7 +13,7 @@ use upgauge_tools::Program;
 
 use super::memory::DATA;
 use super::network::EGRESS_SOCKET;
-use super::pki::Authority;
+use super::pki::{Authority, new_key};
 use super::ports::Port;
 use crate::error::{Error, write};
 use crate::process::Process;
@@ -124,7 +124,7 @@ impl ControlPlane {
 
 fn write_files(dir: &Path, authority: &Authority, url: &str) -> Result<(), Error> {
     let server = authority.issue("control-plane", "upgauge", &["127.0.0.1", "localhost"])?;
-    let tokens = rcgen::KeyPair::generate()?;
+    let tokens = new_key()?;
     // Whoever has a certificate of this authority may speak for any user, so it signs only one.
     let front = Authority::new()?;
     let proxy = front.issue("front-proxy", "upgauge", &[])?;

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use rcgen::{
     BasicConstraints, Certificate, CertificateParams, DistinguishedName, DnType, Error,
-    ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
+    ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose, PKCS_ECDSA_P256_SHA256,
 };
 use serde_json::{Value, json};
 
@@ -20,7 +20,7 @@ pub struct Identity {
 
 impl Authority {
     pub fn new() -> Result<Self, Error> {
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let params = own_params(&key);
         Ok(Self { certificate: params.self_signed(&key)?.pem(), issuer: Issuer::new(params, key) })
     }
@@ -47,7 +47,7 @@ impl Authority {
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         params.extended_key_usages =
             vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         Ok(Identity { certificate: params.signed_by(&key, &self.issuer)?, key })
     }
 
@@ -73,6 +73,11 @@ pub fn kubeconfig(server: &str, authority: &str, namespace: &str, credentials: &
         "contexts": [{"name": "upgauge", "context": {"cluster": "upgauge", "user": "upgauge", "namespace": namespace}}],
         "current-context": "upgauge",
     }))
+}
+
+/// The API server verifies a client's certificate at every request. With rcgen's default, P-384, that takes a tenth of its time.
+pub(super) fn new_key() -> Result<KeyPair, Error> {
+    KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)
 }
 
 fn own_params(key: &KeyPair) -> CertificateParams {
