@@ -8,6 +8,7 @@ use upgauge_kube::object::{self, Key};
 use upgauge_model::Seconds;
 
 use super::release;
+use crate::interval::Interval;
 
 /// Each list is in order.
 #[derive(Default)]
@@ -16,8 +17,8 @@ pub struct Activity {
     pub appeared: Vec<Seconds>,
     /// When it got a new spec or a request, or was replaced.
     pub asked: Vec<Seconds>,
-    /// When it [began to prepare](release::is_preparing).
-    pub preparing: Vec<Seconds>,
+    /// For how long it [was preparing](release::is_preparing). The last may have no end.
+    pub preparing: Vec<Interval>,
     /// When its deletion began.
     pub deleting: Vec<Seconds>,
     /// Each source that it had, and since when.
@@ -42,11 +43,15 @@ impl Activity {
             self.sources.push((t, source));
         }
         let before = std::mem::replace(&mut self.last, state.map(Marks::of));
+        match [&before, &self.last].map(|marks| marks.as_ref().is_some_and(|it| it.is_preparing)) {
+            [false, true] => self.preparing.push(Interval::new(t, Seconds::INFINITY)),
+            [true, false] => self.preparing.last_mut().into_iter().for_each(|last| last.end = t),
+            _ => {}
+        }
         let (before, Some(now)) = (before.as_ref(), &self.last) else { return };
         for (times, happened) in [
             (&mut self.appeared, before.is_none()),
             (&mut self.asked, before.is_some_and(|before| before.requests != now.requests)),
-            (&mut self.preparing, now.is_preparing && !before.is_some_and(|before| before.is_preparing)),
             (&mut self.deleting, now.is_deleting && !before.is_some_and(|before| before.is_deleting)),
         ] {
             times.extend(happened.then_some(t));

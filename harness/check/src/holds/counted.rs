@@ -152,7 +152,8 @@ impl<'a> Series<'_, 'a> {
         let sign = self
             .signs
             .last_within(self.release, Interval::new(starts.start, starts.end + LAG))
-            .filter(|_| group.is_some() || seconds > during.seconds());
+            .filter(|_| group.is_some() || seconds > during.seconds())
+            .map(|sign| sign.start);
         self.holds.push(Placed {
             release: self.release.to_owned(),
             start: starts.nearest(sign.unwrap_or(starts.start.midpoint(starts.end))),

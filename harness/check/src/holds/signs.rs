@@ -6,6 +6,7 @@ use serde_json::Value;
 use upgauge_kube::object;
 use upgauge_model::Seconds;
 
+use super::lines::finds_sound;
 use super::placed::Placed;
 use crate::history::{History, Timeline, release};
 use crate::interval::Interval;
@@ -13,37 +14,41 @@ use crate::interval::Interval;
 /// How long a reconcile's first write usually takes to reach the recorder, at most.
 pub const LAG: Seconds = 0.15;
 
-/// The times of the signs, in order, by release.
-pub struct Signs(HashMap<String, Vec<Seconds>>);
+/// From when to when each sign stood, in order, by release.
+pub struct Signs(HashMap<String, Vec<Interval>>);
 
 impl Signs {
     pub fn new(history: &History) -> Self {
         let signs = history.objects.releases().map(|(timeline, activity)| {
-            let mut times = [&activity.preparing[..], &activity.deleting].concat();
+            let mut times = activity.deleting.clone();
             // A deletion may wait for a worker. Helm's record then shows when it got one.
             if let Some(deleted) = activity.deleting.first() {
                 let storage = release::storage(&history.objects, timeline);
                 times.extend(storage.into_iter().flat_map(uninstalls).filter(|t| t > deleted));
             }
-            times.sort_by(f64::total_cmp);
-            (release::name(&timeline.key), times)
+            let mut signs = activity.preparing.clone();
+            signs.extend(times.into_iter().map(|t| Interval::new(t, t)));
+            signs.sort_by(|a, b| a.start.total_cmp(&b.start));
+            (release::name(&timeline.key), signs)
         });
         Self(signs.collect())
     }
 
-    pub fn last_within(&self, release: &str, during: Interval) -> Option<Seconds> {
-        let times = self.0.get(release)?;
-        times[..times.partition_point(|t| *t <= during.end)].last().copied().filter(|t| *t >= during.start)
+    pub fn last_within(&self, release: &str, during: Interval) -> Option<Interval> {
+        let signs = self.0.get(release)?;
+        let earlier = &signs[..signs.partition_point(|sign| sign.start <= during.end)];
+        earlier.last().copied().filter(|sign| sign.start >= during.start)
     }
 
     /// The last sign that the release's previous hold does not account for.
     pub fn unexplained(&self, release: &str, previous: Option<&Placed>, during: Interval) -> Option<Seconds> {
         let sign = self.last_within(release, during)?;
-        match previous {
-            Some(previous) if sign <= previous.start + LAG || sign < previous.ends.start => None,
-            Some(previous) => Some(sign.max(previous.end())),
-            None => Some(sign),
-        }
+        let Some(previous) = previous else { return Some(sign.start) };
+        // A reconcile that finds its release sound takes its own sign away, so one that stays is that of the next.
+        let is_sound = previous.lines.iter().any(|line| finds_sound(line) == Some(true));
+        let stays = is_sound && sign.end >= during.end;
+        let is_its = sign.start < previous.ends.start || sign.start <= previous.start + LAG && !stays;
+        (!is_its).then(|| sign.start.max(previous.end()))
     }
 }
 

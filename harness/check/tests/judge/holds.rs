@@ -117,6 +117,28 @@ fn a_hung_download_is_a_hold_with_no_action() {
 }
 
 #[test]
+fn a_slow_download_straight_after_a_brief_hold_keeps_its_start_though_it_is_never_counted() {
+    let ready = release("app", status("Ready", "True", "InstallSucceeded", ""));
+    let after_a_brief_hold = || {
+        let mut run = Run::new(12.0, &["app"]);
+        run.kill(8.0).reconcile("app", 2.0, 0.06, &[(0.05, IN_SYNC)]);
+        run.object(2.02, preparing("app")).object(2.07, ready.clone()).clone()
+    };
+    let lines = [(3.0, &*running("upgrade", 300.0))];
+    for lines in [&lines[..], &[]] {
+        let mut run = after_a_brief_hold();
+        let holds = checked(run.object(2.13, preparing("app")).reconcile("app", 2.12, 60.0, lines));
+        assert_eq!((holds.len(), holds[1].outcome), (2, Some(Interrupted)));
+        assert_near(holds[1].start, 2.12, 0.02);
+    }
+
+    // A later hold whose own sign comes late does not take that of the brief one.
+    let mut run = after_a_brief_hold();
+    run.object(5.2, preparing("app")).reconcile("app", 5.0, 60.0, &[(0.03, &running("upgrade", 300.0))]);
+    assert_near(checked(&run)[1].start, 5.0, 0.05);
+}
+
+#[test]
 fn a_download_that_hangs_again_is_found_by_the_gauge_unless_two_releases_could_be_it() {
     let mut run = Run::new(12.0, &["app", "other"]);
     run.object(2.01, preparing("app")).reconcile("app", 2.0, 1.0, &[(0.999, "Reconciler error")]);
