@@ -72,6 +72,28 @@ fn the_only_chart_is_found_and_its_merge_base_is_compared_with_the_working_tree(
 }
 
 #[test]
+fn a_chart_that_cannot_be_read_is_named_with_its_line_unless_there_is_another() {
+    let workspace = on_a_branch(&[("app/Chart.yaml", &chart("app", "1.0.0"))]);
+    workspace.write("app/Chart.yaml", chart("app", "1.1.0") + "description: one: two\n");
+    run(&workspace, "upgrade --dry-run").exits(2).says("app/Chart.yaml:4:");
+
+    let workspace = on_a_branch(&[
+        ("app/Chart.yaml", &chart("app", "1.0.0")),
+        ("starter/Chart.yaml", &chart("{{ name }}: x", "0.1.0")),
+    ]);
+    workspace.write("app/Chart.yaml", chart("app", "1.1.0"));
+    run(&workspace, "upgrade --dry-run").exits(3).says("The upgrade of app from");
+}
+
+#[test]
+fn a_chart_that_is_saved_as_utf_16_is_found() {
+    let workspace = on_a_branch(&[("app/Chart.yaml", &chart("app", "1.0.0"))]);
+    let saved = format!("\u{feff}{}", chart("app", "1.1.0"));
+    workspace.write("app/Chart.yaml", saved.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    run(&workspace, "upgrade --dry-run").exits(3).says("The upgrade of app from");
+}
+
+#[test]
 fn the_summary_says_why_nothing_ran_and_replaces_only_an_earlier_one() {
     let workspace = on_a_branch(&[("app/Chart.yaml", &chart("app", "1.0.0"))]);
     run(&workspace, "upgrade --from absent").exits(2);

@@ -32,9 +32,9 @@ pub fn subjects(repository: &Repository, snapshot: &Snapshot) -> Result<Found, E
         }
         Ok::<_, Error>(documents)
     };
-    let mut metadata = repository.search(snapshot, &["name"]);
+    let mut metadata = repository.search(snapshot, &[""]);
     metadata.retain(|path| path.rsplit('/').next() == Some("Chart.yaml"));
-    let charts = read(metadata)?;
+    let charts = read(metadata.clone())?;
     let of_flux = |words: &[&str]| {
         let mut paths = repository.search(snapshot, words);
         paths.retain(|path| {
@@ -56,7 +56,14 @@ pub fn subjects(repository: &Repository, snapshot: &Snapshot) -> Result<Found, E
         let releases = of_flux(&["helm.toolkit.fluxcd.io/"])?.into_iter();
         paths = releases.filter(|(_, it)| it["kind"] == "HelmRelease").map(|(dir, _)| dir).collect();
     }
-    Ok(Found { paths: outermost(paths, &here), charts: charts_here })
+    let mut found = Found { paths: outermost(paths, &here), charts: charts_here };
+    // A Chart.yaml that cannot be read may be a template for others. With nothing else to test, it is what the user means.
+    if found == Found::default() {
+        let dirs = metadata.iter().filter_map(|path| join(path, ".."));
+        let unread = dirs.filter(|dir| charts.iter().all(|(read, _)| read != dir));
+        found.charts = outermost(unread.collect(), &here);
+    }
+    Ok(found)
 }
 
 /// What `flux bootstrap` wrote, and what a FluxInstance syncs, as a manifest or as the values of its chart.
