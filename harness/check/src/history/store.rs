@@ -135,11 +135,12 @@ mod tests {
     }
 
     #[test]
-    fn an_excerpt_keeps_nothing_and_a_lost_state_is_an_error() {
+    fn an_excerpt_or_a_peek_keeps_nothing_and_a_lost_state_is_an_error() {
         let store = store(0);
         let (_, objects) = store.index().unwrap();
         let node = objects.all().next().unwrap();
         assert_eq!(node.excerpt(Interval::new(0.0, 1.0)).at(0.0).unwrap()["kind"], "Node");
+        assert_eq!(node.peek(0.0).unwrap().value()["kind"], "Node");
         store.file.set_len(0).unwrap();
         assert_eq!(node.at(0.0), Some(&Value::Null));
         drop(objects);

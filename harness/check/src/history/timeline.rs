@@ -56,6 +56,11 @@ impl<'a> Timeline<'a> {
         self.until(at).next_back()?.1
     }
 
+    /// The same, but what is read through it goes with it.
+    pub fn peek(&self, at: Seconds) -> Option<State<'_>> {
+        self.states[..self.count_until(at)].last()?.state.as_ref().map(State::copy)
+    }
+
     pub fn states(&self) -> impl DoubleEndedIterator<Item = Dated<'_>> {
         self.read(0..self.states.len())
     }

@@ -117,8 +117,8 @@ impl Holds {
     /// The controller that would take the release at this time: the one that its shard label names, or
     /// else the one that held it last.
     pub fn controller(&self, release: &Timeline, at: Seconds) -> Option<&str> {
-        let excerpt = release.excerpt(Interval::new(at, at));
-        let shard = excerpt.at(at).and_then(|state| object::label(state, SHARD_LABEL));
+        let state = release.peek(at);
+        let shard = state.as_ref().and_then(|state| object::label(state.value(), SHARD_LABEL));
         let named = |name: &str| self.workers.get_key_value(name).map(|(name, _)| name.as_str());
         let holds = self.of(release);
         let last = holds.iter().rfind(|hold| hold.start <= at).or(holds.first());

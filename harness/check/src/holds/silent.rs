@@ -28,10 +28,8 @@ pub fn add(
     let (mut signed, mut unsigned) = (Vec::new(), Vec::new());
     for timeline in releases {
         let name = release::name(&timeline.key);
-        let timeline = timeline.excerpt(Interval::new(until, until));
-        let (Some(state), previous) = (timeline.at(until), last.get(name.as_str()).copied()) else {
-            continue;
-        };
+        let Some(state) = timeline.peek(until) else { continue };
+        let (state, previous) = (state.value(), last.get(name.as_str()).copied());
         let busy = release::is_preparing(state) || object::is_deleting(state);
         if !busy || previous.is_some_and(|hold| !hold.finished) {
             continue;

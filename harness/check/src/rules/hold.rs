@@ -134,10 +134,9 @@ fn no_reconcile(held: &ReleaseHolds) -> String {
 
 /// The kinds of the releases' chart sources, whose changes make a release due.
 fn sources(evidence: &Evidence, all: &[ReleaseHolds]) -> Vec<Selector> {
-    let sources = all.iter().filter_map(|held| {
-        let end = held.window.end;
-        evidence.history.objects.source(held.release.excerpt(Interval::new(end, end)).at(end)?)
-    });
+    let sources = all
+        .iter()
+        .filter_map(|held| evidence.history.objects.source(held.release.peek(held.window.end)?.value()));
     let kinds: BTreeSet<_> = sources.map(|source| (&source.key.group, &source.key.kind)).collect();
     kinds.into_iter().map(|(group, kind)| Selector::all(group, kind)).collect()
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
-use upgauge_model::recording::{self, Recording};
+use upgauge_model::recording::{self, Event, Reader, Recording};
 use upgauge_model::result::{CaseResult, Exit};
 use upgauge_report::terminal;
 
@@ -33,6 +33,17 @@ pub fn judge(case_dir: &Path) -> Result<CaseResult, Failure> {
 
 pub fn read(case_dir: &Path) -> Result<Recording, Failure> {
     open(case_dir, |file| Recording::read(BufReader::new(file)))
+}
+
+/// Reads no further than to the first such event.
+pub fn has_event(case_dir: &Path, is_it: impl Fn(&Event) -> bool) -> Result<bool, Failure> {
+    open(case_dir, |file| {
+        let (_, mut lines) = Reader::open(BufReader::new(file))?;
+        Ok(lines
+            .find(|line| line.as_ref().map_or(true, |line| is_it(&line.entry.event)))
+            .transpose()?
+            .is_some())
+    })
 }
 
 fn open<T>(case_dir: &Path, read: impl FnOnce(File) -> Result<T, recording::Error>) -> Result<T, Failure> {

@@ -7,9 +7,7 @@ use futures::StreamExt;
 use futures::stream::BoxStream;
 use tokio::sync::watch;
 use tokio::task::{AbortHandle, JoinSet};
-use upgauge_api::resource::CRD;
 use upgauge_api::{Change, Client, Error, Resource};
-use upgauge_kube::object::is_true;
 use upgauge_model::plan::CasePlan;
 
 use super::aggregated::{self, Served};
@@ -67,12 +65,7 @@ impl Watches {
             let mut gone = std::mem::take(&mut running);
             let served: Vec<Resource> = {
                 let seen = seen.borrow_and_update();
-                seen.objects
-                    .all(&CRD)
-                    .filter(|crd| is_true(crd, "Established"))
-                    .filter_map(|crd| Resource::of_crd(crd))
-                    .chain(aggregated.borrow_and_update().values().flatten().cloned())
-                    .collect()
+                seen.defined().chain(aggregated.borrow_and_update().values().flatten().cloned()).collect()
             };
             for resource in served.into_iter().filter(|resource| !built_in.contains(resource)) {
                 let kind = (resource.group().to_owned(), resource.kind.to_string());

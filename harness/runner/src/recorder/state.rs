@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::Value;
+use upgauge_api::resource::CRD;
 use upgauge_api::{Change, Objects, Resource};
-use upgauge_kube::object::{Key, text};
+use upgauge_kube::object::{Key, is_true, text};
 
 /// Steps see an object only once it is recorded. Its secret fields are digests, and its free text is as it came.
 #[derive(Default)]
@@ -31,6 +32,14 @@ impl ClusterState {
 
     pub fn all(&self) -> impl Iterator<Item = &Arc<Value>> {
         self.resources.iter().flat_map(|resource| self.objects.all(resource))
+    }
+
+    /// The kinds of the CRDs that are established.
+    pub fn defined(&self) -> impl Iterator<Item = Resource> {
+        self.objects
+            .all(&CRD)
+            .filter(|crd| is_true(crd, "Established"))
+            .filter_map(|crd| Resource::of_crd(crd))
     }
 
     pub(super) fn update(&mut self, resource: &Resource, change: Change) {

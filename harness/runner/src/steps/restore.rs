@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde_json::json;
-use upgauge_api::Resource;
-use upgauge_api::resource::CRD;
 use upgauge_cluster::{Cluster, Image, flux};
 use upgauge_kube::flux::{REQUESTED_AT, SOURCE_GROUP};
-use upgauge_kube::object::{Key, group, is_true};
+use upgauge_kube::object::{Key, group};
 use upgauge_kube::selector::Selector;
 use upgauge_model::plan::{Action, Simulation};
 use upgauge_tools::Program;
@@ -78,9 +76,7 @@ impl CaseRun<'_> {
     /// The watch of a custom kind starts only when its definition has been seen.
     async fn kinds_listed(&self) {
         self.until(|seen| {
-            let established = seen.objects.all(&CRD).filter(|crd| is_true(crd, "Established"));
-            let mut defined = established.filter_map(|crd| Resource::of_crd(crd));
-            defined
+            seen.defined()
                 .find(|kind| !seen.objects.knows(kind))
                 .map_or(Ok(()), |kind| Err(format!("the list of {}", kind.kind)))
         })

@@ -135,8 +135,5 @@ impl<'a> Lab<'a> {
 }
 
 fn was_starved(dir: &Path) -> Result<bool, Failure> {
-    Ok(check::read(dir)?
-        .entries
-        .iter()
-        .any(|it| matches!(it.event, Event::Gap { source: Source::Recorder, .. })))
+    check::has_event(dir, |event| matches!(event, Event::Gap { source: Source::Recorder, .. }))
 }
