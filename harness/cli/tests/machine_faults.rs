@@ -50,6 +50,18 @@ fn a_starved_machine_makes_the_case_inconclusive() {
     assert!(workspace.recording(CASE).entries.iter().any(|entry| slow(&entry.event)));
 }
 
+#[test]
+fn on_a_busy_machine_the_fresh_install_ends_before_the_upgrade_begins() {
+    let workspace = Workspace::with_repository("clean-chart");
+    let running =
+        workspace.start("upgrade --repo repo --chart chart --from old --to new --no-snapshots --out out");
+    running.until_it_says("serve old");
+    let _load = Load::of(5 * std::thread::available_parallelism().unwrap().get());
+    running.until_it_says("finishing the fresh install");
+    running.signal(Signal::SIGINT);
+    assert_eq!(running.wait(), Some(130));
+}
+
 /// The small case, in which only upgauge's wall clock is off, by what the file `offset` says.
 fn with_faked_clock(workspace: &Workspace, flags: &str) -> Running {
     let library =

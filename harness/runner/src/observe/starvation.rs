@@ -21,6 +21,8 @@ const REST: (Duration, Duration) = (Duration::from_millis(1500), Duration::from_
 /// Three cases on two cores reach 8 while a cluster starts.
 const ACUTE: Limit = Limit { slowdown: 12.0, lasting: 2.0 };
 const CHRONIC: Limit = Limit { slowdown: 6.0, lasting: 10.0 };
+/// Half-way to starved. The two clusters of an upgrade alone stay below it.
+const BUSY: Limit = Limit { slowdown: 3.0, lasting: 1.0 };
 /// From this slowdown on a probe is recorded, so that judging can allow for it.
 const SLOW: f64 = 1.5;
 /// One probe may be lucky, so a squeeze goes by the mean of its last few.
@@ -42,8 +44,8 @@ struct Squeeze {
 
 pub async fn observe(recorder: Arc<Recorder>, finish: Finish) {
     let last_well = recorder.now();
-    let [mut acute, mut chronic] =
-        [ACUTE, CHRONIC].map(|limit| Squeeze { limit, last_well, probes: Vec::new() });
+    let [mut acute, mut chronic, mut busy] =
+        [ACUTE, CHRONIC, BUSY].map(|limit| Squeeze { limit, last_well, probes: Vec::new() });
     loop {
         let began = recorder.now();
         let Ok(slowdown) = tokio::task::spawn_blocking(probe).await else {
@@ -52,6 +54,8 @@ pub async fn observe(recorder: Arc<Recorder>, finish: Finish) {
         if slowdown >= SLOW {
             recorder.record(Event::Slow { slowdown });
         }
+        let is_busy = busy.add(began, recorder.now(), slowdown).is_some();
+        recorder.machine_is_busy.store(is_busy, Ordering::Relaxed);
         // Starting a second cluster is upgauge's own load, and no default check times anything meanwhile.
         let slowdown = if recorder.awaits_second_cluster.load(Ordering::Relaxed) { 1.0 } else { slowdown };
         let found = [&mut chronic, &mut acute].map(|squeeze| squeeze.add(began, recorder.now(), slowdown));
@@ -84,7 +88,7 @@ impl Squeeze {
 }
 
 /// Keeps a core busy for a moment, and gives the time that took over the time for which it had the core.
-fn probe() -> f64 {
+pub fn probe() -> f64 {
     let (started, until) = (Instant::now(), thread_time() + WORK);
     while thread_time() < until {}
     started.elapsed().div_duration_f64(WORK)

@@ -38,6 +38,8 @@ pub struct Recorder {
     failed: watch::Sender<bool>,
     /// Set while upgauge runs a second cluster beside this one, and nothing is timed here.
     pub awaits_second_cluster: AtomicBool,
+    /// Set while the machine has no room for more work.
+    pub machine_is_busy: AtomicBool,
     seen: watch::Sender<ClusterState>,
 }
 
@@ -85,6 +87,7 @@ impl Recorder {
             failed: watch::Sender::default(),
             carried_micros: AtomicU64::new(0),
             awaits_second_cluster: AtomicBool::new(false),
+            machine_is_busy: AtomicBool::new(false),
             seen: watch::Sender::default(),
         };
         recorder.record(Event::Header(Box::new(header)));

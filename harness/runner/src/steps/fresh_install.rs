@@ -63,11 +63,13 @@ impl CaseRun<'_> {
         is_ahead.then(|| SecondCluster { timed, ..self.second_cluster(index, own) })
     }
 
-    /// A second cluster that is large for this machine must have ended before anything is timed.
+    /// A second cluster must have ended before anything is timed, if it is large for this machine or the machine is busy.
     pub(super) async fn make_room_for(&self, step: usize) -> Result<(), Error> {
         let Some(second) = self.ahead.as_ref().filter(|it| it.timed == step) else { return Ok(()) };
         let objects = reconciliation::reconciled(&self.recorder.subscribe().borrow().objects).len();
-        if objects > OBJECTS_A_CORE * std::thread::available_parallelism().map_or(1, NonZeroUsize::get) {
+        let is_large =
+            objects > OBJECTS_A_CORE * std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        if is_large || self.recorder.machine_is_busy.load(Ordering::Relaxed) {
             (self.report)(Progress::Doing("finishing the fresh install on a second cluster".to_owned()));
             within(self.job.plan.steps[second.step].deadline, self.narration(), self.wait_for(second))
                 .await?;
