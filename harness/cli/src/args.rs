@@ -149,7 +149,7 @@ pub struct Run {
 
 #[derive(Args, Clone)]
 pub struct Execution {
-    /// How many cases to run at once [default: for every two cores, three on local and one on kind]
+    /// How many cases to run at once [default: for every two cores, one on kind and three on local, or up to five while the machine has room]
     #[arg(long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
     /// The folder for the results, which must not hold a run [default: upgauge-out/DATE-TIME]

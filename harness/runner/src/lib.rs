@@ -11,6 +11,7 @@ mod served;
 mod snapshots;
 pub mod start_slot;
 mod steps;
+pub mod turns;
 pub mod values;
 
 use std::path::{Path, PathBuf};

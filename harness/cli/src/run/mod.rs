@@ -16,9 +16,10 @@ use futures::StreamExt;
 use tokio::sync::watch;
 use upgauge_cluster::ClusterKind;
 use upgauge_model::component::Fidelity;
-use upgauge_model::plan::{CasePlan, PlannedCase, RunPlan};
+use upgauge_model::plan::{Action, CasePlan, PlannedCase, RunPlan};
 use upgauge_model::result::{CaseResult, Exit};
 use upgauge_report::{format, terminal};
+use upgauge_runner::turns::Turns;
 use upgauge_runner::{Job, Snapshots};
 use upgauge_tools::Toolbox;
 
@@ -122,13 +123,15 @@ async fn run_all(
         exit: if jobs.is_empty() { Exit::Inconclusive } else { Exit::AsExpected },
         results: Vec::new(),
     };
+    let (turns, most) = (Turns::new(at_once(execution)), most_at_once(execution, &jobs));
     let run_one = async |(job, stored): (Job, Stored)| {
+        let _turn = turns.take().await;
         let order = Order { job, keep: execution.keep, snapshots: snapshots.clone() };
         case::run(upgauge, order, stored, execution.setup_retries, &board, interrupted.clone())
             .await
             .transpose()
     };
-    let mut outcomes = futures::stream::iter(jobs).map(run_one).buffer_unordered(at_once(execution));
+    let mut outcomes = futures::stream::iter(jobs).map(run_one).buffer_unordered(most);
     while let Some(outcome) = outcomes.next().await {
         match outcome {
             None => {}
@@ -155,12 +158,21 @@ async fn run_all(
 
 fn at_once(execution: &Execution) -> usize {
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-    // A case mostly waits, but with more of them than this, holds grow by seconds.
+    // A case mostly waits, but on a slow machine, holds grow by seconds with more of them than this.
     let usual = match execution.environment.cluster {
         ClusterKind::Local => (3 * cores).div_ceil(2),
         ClusterKind::Kind => cores.div_ceil(2),
     };
     execution.jobs.map_or(usual, NonZeroUsize::get)
+}
+
+/// How many may run while the machine has room. Cases with two clusters would run out of memory first.
+fn most_at_once(execution: &Execution, jobs: &[(Job, Stored)]) -> usize {
+    let mut steps = jobs.iter().flat_map(|(job, _)| &job.plan.steps);
+    let is_light = execution.jobs.is_none()
+        && execution.environment.cluster == ClusterKind::Local
+        && !steps.any(|step| matches!(step.action, Action::FreshInstall(_)));
+    if is_light { at_once(execution) * 5 / 3 } else { at_once(execution) }
 }
 
 fn planned(plan: &CasePlan, shard: u32) -> PlannedCase {

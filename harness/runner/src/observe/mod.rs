@@ -11,7 +11,7 @@ mod metrics;
 mod reach;
 pub mod remote;
 pub mod request;
-mod starvation;
+pub mod starvation;
 mod watches;
 
 use std::sync::Arc;
