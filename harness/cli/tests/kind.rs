@@ -329,6 +329,17 @@ fn clean_removes_what_a_killed_supervisor_left_and_nothing_else() {
     run.descendants().iter().find(|it| it.command.contains("__supervise")).unwrap().signal(Signal::SIGKILL);
     assert_eq!(run.wait(), Some(4));
     assert_eq!(containers(&cluster).len(), 2);
+    // This is how runc leaves a pod if it is killed as it starts one.
+    let freeze = "pods=$(find /sys/fs/cgroup/freezer/ -type d -name '*kubepods*' | head -n 1)
+        if [ -d /sys/fs/cgroup/freezer ]; then echo FROZEN >\"${pods:?}/freezer.state\"; fi";
+    Output::of(Command::new("docker").args([
+        "exec",
+        &format!("{cluster}-control-plane"),
+        "sh",
+        "-c",
+        freeze,
+    ]))
+    .exits(0);
 
     workspace.run("clean").exits(0).says("removed");
     assert_gone(&workspace, &cluster);

@@ -22,6 +22,12 @@ const POLL: Duration = Duration::from_millis(100);
 const LOG_LINES: &str = "--lines=1000";
 const LOGS_DEADLINE: Duration = Duration::from_secs(30);
 
+/// runc freezes a container for a moment when it starts one. With cgroup v1, a frozen process outlives SIGKILL, and so would
+/// its node. So the node's processes are stopped, that none freezes another any more, and then all are thawed.
+const THAW: &str = r#"cd /sys/fs/cgroup/freezer && kill -STOP -1 &&
+    find . -name freezer.state | while read -r state; do echo THAWED >"$state"; done"#;
+const THAW_DEADLINE: Duration = Duration::from_secs(10);
+
 /// Chooses a name, and notes it before anything bears it.
 pub(super) fn claim_name(dir: &Path) -> Result<String, Error> {
     let name = format!("upgauge-{:012x}", RandomState::new().hash_one(dir) >> 16);
@@ -54,6 +60,8 @@ pub async fn remove(dir: &Path) -> Result<(), Error> {
     let Ok(name) = std::fs::read_to_string(dir.join(NAME_FILE)) else { return Ok(()) };
     let file = File::open(dir.join(NAME_FILE)).map_err(io("open the cluster's name"))?;
     let _ = tokio::task::spawn_blocking(move || file.lock()).await;
+    // It fails with cgroup v2, and if the node does not run.
+    let _ = docker::within(THAW_DEADLINE, &["exec", &node_of(&name), "sh", "-c", THAW]).await;
     for label in [NODE_LABEL, SERVER_LABEL] {
         remove_labelled(label, &name).await?;
     }
