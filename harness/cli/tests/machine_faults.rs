@@ -55,7 +55,7 @@ fn on_a_busy_machine_the_fresh_install_ends_before_the_upgrade_begins() {
     let workspace = Workspace::with_repository("clean-chart");
     let running =
         workspace.start("upgrade --repo repo --chart chart --from old --to new --no-snapshots --out out");
-    running.until_it_says("serve old");
+    running.until_it_says("step 1/");
     let _load = Load::of(5 * std::thread::available_parallelism().unwrap().get());
     running.until_it_says("finishing the fresh install");
     running.signal(Signal::SIGINT);
