@@ -239,9 +239,12 @@ fn observe_records_an_upgrade_through_a_real_kubelet() {
         .block_on(admin.merge(&HELM_RELEASE, &release, &json!({"spec": {"values": {"new": true}}})))
         .unwrap();
     until("the upgrade is recorded", || {
-        let ended =
-            |entry: &Entry| matches!(&entry.event, Event::Log(line) if line.message.contains("in-sync"));
-        workspace.recording("out/observe/default").entries.iter().any(ended).then_some(())
+        let says =
+            |entry: &Entry, words| matches!(&entry.event, Event::Log(line) if line.message.contains(words));
+        // A reconcile that began before the change also finds the release in sync.
+        let entries = workspace.recording("out/observe/default").entries;
+        let mut upgrade = entries.iter().skip_while(|entry| !says(entry, "running 'upgrade'"));
+        upgrade.any(|entry| says(entry, "in-sync")).then_some(())
     });
     running.signal(Signal::SIGINT);
     running.wait();
