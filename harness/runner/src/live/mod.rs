@@ -63,10 +63,13 @@ pub async fn record(
         () = &mut stop => Err(Ending::Interrupted),
     };
     if listed.is_ok() {
-        observers.start_live(Controllers::new(client.clone(), recorder.clone()), &recorder);
+        let controllers = Controllers::new(client.clone(), recorder.clone());
+        let logs_are_open = controllers.logs_are_open();
+        observers.start_live(controllers, &recorder);
         for name in [SETTLED, UPGRADE] {
             recorder.record(Event::Moment { name: name.to_owned() });
         }
+        logs_are_open.await;
         started();
         tokio::select! {
             () = &mut stop => {}

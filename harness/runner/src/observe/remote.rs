@@ -7,13 +7,14 @@ use std::time::Duration;
 use futures::stream::{self, BoxStream};
 use futures::{AsyncBufReadExt, StreamExt, TryFutureExt};
 use serde_json::Value;
+use tokio::sync::watch;
 use upgauge_api::Client;
 use upgauge_api::resource::POD;
 use upgauge_cluster::flux::METRICS_PORT;
 use upgauge_kube::object::{Key, items, text};
 use upgauge_model::recording::{Event, Reconciles, Source};
 
-use super::helm_controller::{is_out_of_reach, logs_actions, run};
+use super::helm_controller::{is_helm_controller, is_out_of_reach, logs_actions, run};
 use super::metrics;
 use super::request::{Error, answer};
 use crate::recorder::{ClusterState, Recorder};
@@ -22,6 +23,9 @@ use crate::recorder::{ClusterState, Recorder};
 const STANDBY_INTERVAL: Duration = Duration::from_secs(1);
 /// How far a pod's status may be behind the end of its log.
 const STATUS_LAG: Duration = Duration::from_secs(10);
+
+/// For the logs to be opened, before the upgrade may begin all the same.
+const OPENING_DEADLINE: Duration = Duration::from_secs(5);
 
 type Totals = BTreeMap<String, Reconciles>;
 
@@ -32,6 +36,8 @@ pub struct Controllers {
     earlier: HashSet<String>,
     /// What those of them that had workers had counted by then.
     baselines: Mutex<HashMap<String, Totals>>,
+    /// Those of them that may be working, and whose log is not open yet. What they write meanwhile is not read.
+    unopened: watch::Sender<HashSet<String>>,
 }
 
 impl Controllers {
@@ -47,7 +53,20 @@ impl Controllers {
             );
         }
         let earlier = pods.iter().filter_map(|pod| run(pod)).collect();
-        Self { client, recorder, earlier, baselines: Mutex::default() }
+        let unopened = watch::Sender::new(
+            pods.iter().filter(|pod| is_helm_controller(pod)).filter_map(|pod| run(pod)).collect(),
+        );
+        Self { client, recorder, earlier, baselines: Mutex::default(), unopened }
+    }
+
+    /// Resolves when no line of an upgrade that begins now would be missed.
+    pub fn logs_are_open(&self) -> impl Future<Output = ()> + use<> {
+        let mut unopened = self.unopened.subscribe();
+        async move { _ = tokio::time::timeout(OPENING_DEADLINE, unopened.wait_for(HashSet::is_empty)).await }
+    }
+
+    fn stop_awaiting(&self, pod: &Value) {
+        self.unopened.send_if_modified(|unopened| unopened.remove(&run(pod).unwrap_or_default()));
     }
 
     /// Waits until the process has workers, which a standby replica has not. False if it ends first.
@@ -65,6 +84,7 @@ impl Controllers {
                             Some((unseen.as_ref().map_or(self.recorder.now(), |it| it.0), why.to_string()))
                     }
                 }
+                self.stop_awaiting(pod);
                 tokio::time::sleep(STANDBY_INTERVAL).await;
             }
         };
@@ -101,6 +121,12 @@ impl Controllers {
     }
 
     pub async fn logs(&self, pod: &Value) -> Result<BoxStream<'static, std::io::Result<String>>, Error> {
+        let log = self.open_log(pod).await;
+        self.stop_awaiting(pod);
+        log
+    }
+
+    async fn open_log(&self, pod: &Value) -> Result<BoxStream<'static, std::io::Result<String>>, Error> {
         if !logs_actions(pod) {
             return Err(Error::LogSettings);
         }
@@ -130,7 +156,7 @@ fn path(pod: &Value) -> String {
     format!("/api/v1/namespaces/{}/pods/{}", text(pod, "/metadata/namespace"), text(pod, "/metadata/name"))
 }
 
-async fn ended(mut seen: tokio::sync::watch::Receiver<ClusterState>, pod: &Value) {
+async fn ended(mut seen: watch::Receiver<ClusterState>, pod: &Value) {
     let (key, id) = (Key::of(pod), run(pod));
     let _ = seen.wait_for(|seen| seen.objects.by_key(&key).and_then(|now| run(now)) != id).await;
 }
