@@ -59,7 +59,7 @@ impl Controllers {
         Self { client, recorder, earlier, baselines: Mutex::default(), unopened }
     }
 
-    /// Resolves when no line of an upgrade that begins now would be missed.
+    /// Resolves when the log of each working controller is open, or at the deadline.
     pub fn logs_are_open(&self) -> impl Future<Output = ()> + use<> {
         let mut unopened = self.unopened.subscribe();
         async move { _ = tokio::time::timeout(OPENING_DEADLINE, unopened.wait_for(HashSet::is_empty)).await }
